@@ -1,0 +1,1 @@
+"""Where things are kept: the comment log, releases and the work folder."""
