@@ -1,0 +1,29 @@
+"""`danvec read`: show what the readers make of one file."""
+
+import json
+import sys
+from collections import Counter
+from pathlib import Path
+
+from danvec.conf.errors import DanvecError
+from danvec.conf.reading import ReadSettings
+from danvec.formats import RefusedFile, read
+
+
+def print_comments(path: Path, settings: ReadSettings) -> None:
+    """Print a JSON line for each usable comment, and on stderr what became of every record."""
+    encode = json.JSONEncoder(ensure_ascii=False).encode
+    outcomes: Counter[str | None] = Counter()
+    try:
+        for batch in read(path, settings):
+            for record in batch.to_pylist():
+                dropped = record.pop("dropped")
+                outcomes[dropped] += 1
+                if not dropped:
+                    print(encode(record))
+    except RefusedFile as refusal:
+        raise DanvecError(f"{path}: {refusal}") from refusal
+    usable = outcomes.pop(None, 0)
+    account = f"{path}: {usable + outcomes.total()} records, {usable} usable, {outcomes.total()} dropped"
+    reasons = ", ".join(f"{reason} {count}" for reason, count in outcomes.most_common())
+    print(f"{account} ({reasons})" if reasons else account, file=sys.stderr)

@@ -1,0 +1,48 @@
+"""Read comment files of any known format, recognised by content, into Arrow batches."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Protocol
+
+import pyarrow as pa
+
+from danvec.conf.reading import ReadSettings
+from danvec.formats import bilibili_xml, parquet
+from danvec.formats.cleaning import clean
+from danvec.formats.columns import Columns
+from danvec.formats.schema import RECORDS, RefusedFile
+from danvec.formats.source import Source, open_source
+
+__all__ = ["RECORDS", "RefusedFile", "read"]
+
+
+class Format(Protocol):
+    """What a format's module defines."""
+
+    def recognises(self, source: Source) -> bool: ...
+
+    def read(self, source: Source) -> Iterator[Columns]: ...
+
+
+# The first to recognise a file reads it, so the surest signatures come first.
+FORMATS: list[Format] = [
+    parquet,
+    bilibili_xml,
+]
+
+
+def read(path: Path, settings: ReadSettings) -> Iterator[pa.RecordBatch]:
+    """Yield one row of `RECORDS` for each comment record, usable or not, in file order.
+
+    Raises `RefusedFile`, possibly after some batches, and nothing else.
+    """
+    try:
+        with open_source(path, settings) as source:
+            reader = next(candidate for candidate in FORMATS if candidate.recognises(source))
+            for columns in reader.read(source):
+                yield clean(columns, settings)
+    except RefusedFile:
+        raise
+    except Exception as error:  # Arrow, openpyxl and zlib raise many types on damage, and one file must not end a job
+        detail = getattr(error, "strerror", None) or str(error) or type(error).__name__
+        raise RefusedFile(f"unreadable: {detail.splitlines()[0]:.200}") from error
