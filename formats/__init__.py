@@ -7,7 +7,17 @@ from typing import Protocol
 import pyarrow as pa
 
 from danvec.conf.reading import ReadSettings
-from danvec.formats import bilibili_xml, parquet
+from danvec.formats import (
+    ass,
+    bilibili_protobuf,
+    bilibili_xml,
+    delimited,
+    json_comments,
+    niconico,
+    parquet,
+    unknown,
+    xlsx,
+)
 from danvec.formats.cleaning import clean
 from danvec.formats.columns import Columns
 from danvec.formats.schema import RECORDS, RefusedFile
@@ -27,7 +37,13 @@ class Format(Protocol):
 # The first to recognise a file reads it, so the surest signatures come first.
 FORMATS: list[Format] = [
     parquet,
+    xlsx,
+    bilibili_protobuf,
     bilibili_xml,
+    niconico,
+    ass,
+    json_comments,
+    delimited,
 ]
 
 
@@ -38,7 +54,9 @@ def read(path: Path, settings: ReadSettings) -> Iterator[pa.RecordBatch]:
     """
     try:
         with open_source(path, settings) as source:
-            reader = next(candidate for candidate in FORMATS if candidate.recognises(source))
+            reader = next((candidate for candidate in FORMATS if candidate.recognises(source)), None)
+            if reader is None:
+                raise RefusedFile(unknown.describe(source))
             for columns in reader.read(source):
                 yield clean(columns, settings)
     except RefusedFile:

@@ -1,0 +1,62 @@
+"""Crawlers' tables, separated by commas, semicolons, tabs or bars."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice, tee
+
+from danvec.formats import headers, table
+from danvec.formats.columns import Columns
+from danvec.formats.source import Source
+
+_DELIMITERS = ",\t;|"
+_LINES_PER_RECORD = 200  # a quote that stays open for longer is a viewer's, not the writer's
+
+
+def recognises(source: Source) -> bool:
+    """Any text with columns: one that holds no comments is refused with the headers that it does have."""
+    head = source.text_head
+    return not re.search(r"\A<|[\x00-\x08]", head[:200]) and any(mark in head for mark in _DELIMITERS)
+
+
+def read(source: Source) -> Iterator[Columns]:
+    top = list(islice(_lines(source), table.HEADER_ROWS))
+
+    def fit(delimiter: str) -> tuple[int, int]:
+        return min((len(headers.lacking(tuple(row), source.settings)), -len(row)) for row in _rows(top, delimiter))
+
+    delimiter = min(_DELIMITERS, key=fit)
+    index, header = table.find_header(_rows(top, delimiter), source.settings)
+    # Spaces after a delimiter are padding if the header has them too, and otherwise the viewer's.
+    padded = all(cell.startswith(" ") for cell in next(islice(_rows(top, delimiter), index, None))[1:])
+    grid = islice(_rows(_lines(source), delimiter, padded), index + 1, None)
+    if header[-1] in headers.candidates("text", header, source.settings):
+        grid = (_rejoined(cells, len(header), delimiter) for cells in grid)
+    yield from table.read(table.named_rows(grid, header, source.video_id), source.video_id, source.settings)
+
+
+def _lines(source: Source) -> Iterator[str]:
+    return (line.removeprefix("\ufeff") for line in source.lines())
+
+
+def _rows(text: Iterable[str], delimiter: str, padded: bool = False) -> Iterator[list[str]]:
+    """Like `csv.reader`, but a stray quote is text, where that would let it swallow the rows below."""
+    lines = iter(text)
+    while (line := next(lines, None)) is not None:
+        cells = line.split(delimiter)
+        if '"' in line or padded:
+            lines, ahead = tee(lines)
+            record = (f"{part}\n" for parts in ([line], islice(ahead, _LINES_PER_RECORD)) for part in parts)
+            reader = csv.reader(record, delimiter=delimiter, skipinitialspace=padded, strict=True)
+            with suppress(csv.Error):
+                cells = next(reader)
+                for _ in range(reader.line_num - 1):
+                    next(lines)
+            del ahead, record, reader  # or they would hold every line until the next quote
+        yield cells
+
+
+def _rejoined(cells: list[str], width: int, delimiter: str) -> list[str]:
+    """Crawlers that write no quotes let a comment in the last column spill into further cells."""
+    return [*cells[: width - 1], delimiter.join(cells[width - 1 :])] if any(cells[width:]) else cells
