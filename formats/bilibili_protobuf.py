@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from danvec.formats.columns import Columns, Record, to_columns
+from danvec.formats.columns import Columns, Record, batched, to_columns
 from danvec.formats.identity import site_video, video_of_segment
 from danvec.formats.schema import RefusedFile
 from danvec.formats.source import MARK_UNDECODABLE, MB, Source
@@ -30,11 +30,17 @@ def read(source: Source) -> Iterator[Columns]:
     data = source.binary().read(_MAX_BYTES + 1)
     if len(data) > _MAX_BYTES:
         raise RefusedFile(f"a protobuf file larger than {_MAX_BYTES // MB} MB")
-    records = [Record(None) if fields is None else _record(fields) for fields in _messages(data)]
-    segments = {int(record.offset_s // _SEGMENT_S) + 1 for record in records if record.offset_s}
+    video = None
+    for batch in batched(Record(None) if fields is None else _record(fields) for fields in _messages(data)):
+        video = video or _video(batch, source)
+        yield from to_columns(record if record.video_id else record._replace(video_id=video) for record in batch)
+
+
+def _video(records: list[Record], source: Source) -> str:
+    """Only recent segments name their video."""
     named = next((record.video_id for record in records if record.video_id), None)
-    video = named or video_of_segment(source.path, segments.pop() if len(segments) == 1 else None)
-    return to_columns(record if record.video_id else record._replace(video_id=video) for record in records)
+    segments = {int(record.offset_s // _SEGMENT_S) + 1 for record in records if record.offset_s}
+    return named or video_of_segment(source.path, segments.pop() if len(segments) == 1 else None)
 
 
 def _record(fields: dict) -> Record:

@@ -1,42 +1,33 @@
 """bilibili's `<i><d p="...">` XML, which live recorders and other sites' converters write too."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from danvec.formats import markup
-from danvec.formats.columns import Columns, batched, numbers, strings
+from danvec.formats.columns import Columns, numbers, strings
 from danvec.formats.identity import site_video
 from danvec.formats.source import Source
 
 _SITES = {"bilibili": "bili-cid", "iqiyi": "iqiyi-", "qq.com": "tencent-", "youku": "youku-", "acfun": "acfun-"}
-_NEXT_DOCUMENT = re.compile(r"<(?:\?xml\s|/i>\s*+<i>)")
+_NEXT_DOCUMENT = re.compile(r"<(?:\?xml\s(?=[^<>]*+>\s*+<[i?])|/i>\s*+<i>)")
 _LIVE = re.compile(r"<(?:BililiveRecorder|room_id>|d\s[^<>]*\s(?:uid|user)=)")
 # The declaration says so too, but is lost when a tool saves the file again.
-_ID_FIRST = re.compile(r"""\s*version=["']2\.0|[^\0]*?\sp=["']\d+,\d+,\d+,\d,[1-9]\d,\d+,\d{10},""")
+_ID_FIRST = re.compile(r"""\A(?:<\?xml)?\s*+version=["']2\.0|\sp=["']\d++,\d++,\d++,\d,[1-9]\d,\d++,\d{10},""")
+
+_P = r"""(?:[\w:-]++\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+')\s*+)*?p\s*+=\s*+["']([^"'<>]*+)["']?+"""
+_ANY_RECORD = re.compile(rf"<d\s++(?:{_P})?+{markup.attributes('d')}{markup.content('d')}")
+_TIDY_RECORD = re.compile(r'<d p="([^"]*+)"(?: [a-z_]++="[^"]*+")*+>([^<]*+)</d>')  # four times as fast
 
 
-class _Layout(NamedTuple):
-    record: re.Pattern[str]
-    fields: list[str]
+class _Document(NamedTuple):
+    video: str
+    places: dict[str, int]  # of the values in `p`
     per_second: int
-
-
-def _layout(names: str, per_second: int) -> _Layout:
-    """Compile the order of the values in `p`. Any may be missing from the end."""
-    value = r"""[^,"'<>]*+"""
-    skipped = {"_": value, "colour": rf"{value}(?:,\d\d\d(?=,))*+"}  # some converters write 16,777,215
-    values = ",?+".join(skipped.get(name, f"({value})") for name in names.split())
-    p = rf"""(?:[\w:-]++\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+')\s*+)*?p\s*+=\s*+["']{values}[^"'<>]*+["']?+"""
-    record = re.compile(rf"<d\s++(?:{p})?+{markup.attributes('d')}{markup.content('d')}")
-    return _Layout(record, [name for name in names.split() if name not in skipped], per_second)
-
-
-_CLASSIC = _layout("offset_s mode _ colour sent_at _ user comment_id", per_second=1)
-_VERSION_2 = _layout("comment_id _ offset_s mode _ _ sent_at _ user", per_second=1000)
 
 
 def recognises(source: Source) -> bool:
@@ -45,20 +36,29 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[Columns]:
-    header = None  # what the current document says of itself, once its first record has been seen
-    start = ""
+    document, start = None, ""
     for piece in markup.pieces(source, "d"):
         for index, part in enumerate(_NEXT_DOCUMENT.split(piece)):
             if index:
-                header, start = None, ""
-            if header is None:
+                document, start = None, ""
+            if document is None:
                 start = start[:4096] + part
-                if not (first := re.search(r"<d\s", start)):
-                    continue
-                top = start[: first.start() + 300]
-                header = (_video(start) or source.video_id, _ID_FIRST.match(top), _LIVE.search(top))
-            video, id_first, live = header
-            yield from _records(part, _VERSION_2 if id_first else _CLASSIC, video, bool(live))
+                document = _describe(start, source)
+            packed, texts = _elements(part)
+            if document and packed:
+                yield _unpack(packed, document) | {"text": markup.texts(texts)}
+
+
+def _describe(start: str, source: Source) -> _Document | None:
+    """What a document's start says about its records, or None until the first has come."""
+    if not (first := re.search(r"<d\s[^<>]*+", start)):
+        return None
+    video, top = _video(start) or source.video_id, start[: first.end()]
+    if _ID_FIRST.search(top):
+        return _Document(video, {"comment_id": 0, "offset_s": 2, "mode": 3, "sent_at": 6, "user": 8}, 1000)
+    # Recorders put a viewer's random number where the id would be.
+    comment_id = {} if _LIVE.search(top) else {"comment_id": 7}
+    return _Document(video, {"offset_s": 0, "mode": 1, "sent_at": 4, "user": 6} | comment_id, 1)
 
 
 def _video(document: str) -> str | None:
@@ -69,15 +69,25 @@ def _video(document: str) -> str | None:
     return site_video(next((prefix for site, prefix in _SITES.items() if site in host), f"{host}-"), chat[1])
 
 
-def _records(text: str, layout: _Layout, video: str, live: bool) -> Iterator[Columns]:
-    for batch in batched(layout.record.findall(text)):
-        *values, raw_text, closed = zip(*batch, strict=True)
-        columns = {name: strings(column) for name, column in zip(layout.fields, values, strict=True)}
-        offset = numbers(columns["offset_s"]) / layout.per_second
-        if live:  # recorders put a per-viewer random number where the id would be
-            del columns["comment_id"]
-        yield columns | {
-            "video_id": pa.repeat(pa.scalar(video, pa.string()), len(batch)),
-            "offset_s": offset if all(closed) else np.where(list(map(bool, closed)), offset, np.nan),
-            "text": markup.texts(raw_text),
-        }
+def _elements(text: str) -> tuple[list[str], list[str]]:
+    """Each record's `p` and raw text. One that is cut short gets an empty `p`, and so counts as malformed."""
+    parts = _TIDY_RECORD.split(text)
+    if "<d" not in "".join(parts[::3]):
+        return parts[1::3], parts[2::3]
+    found = _ANY_RECORD.findall(text)
+    return [packed if closed else "" for packed, _, closed in found], [raw for _, raw, _ in found]
+
+
+def _unpack(packed: Sequence[str], document: _Document) -> Columns:
+    lists = pc.split_pattern(strings(packed), ",")
+    values, bounds = lists.values, lists.offsets.to_numpy()
+    starts, ends = bounds[:-1], bounds[1:]
+    # Some converters write the colour, the fourth value, as 16,777,215. The time that follows never has three digits.
+    is_thousands = np.append(pc.binary_length(values).to_numpy() == 3, [False] * 5) & (document.per_second == 1)
+    shift = is_thousands[starts + 4] * (1 + is_thousands[starts + 5])
+    indices = {name: starts + place + shift * (place > 3) for name, place in document.places.items()}
+    columns = {name: values.take(pa.array(index, mask=index >= ends)) for name, index in indices.items()}
+    return columns | {
+        "video_id": pa.repeat(pa.scalar(document.video, pa.string()), len(packed)),
+        "offset_s": numbers(columns["offset_s"]) / document.per_second,
+    }

@@ -73,7 +73,7 @@ def _flags(booleans: pa.Array) -> np.ndarray:
 
 
 def _is_blank(text: pa.Array) -> np.ndarray:
-    return ~(numbers(pc.binary_length(pc.utf8_trim(text, options=_INVISIBLE))) > 0)
+    return ~(pc.binary_length(pc.utf8_trim(text, options=_INVISIBLE)).to_numpy(zero_copy_only=False) > 0)
 
 
 def _real(ids: pa.Array) -> pa.Array:

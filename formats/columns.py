@@ -13,6 +13,8 @@ from danvec.formats.source import MARK_UNDECODABLE
 BATCH_ROWS = 1 << 15
 BOTTOM, TOP, POSITIONED, SCRIPT, BAS = 4, 5, 7, 8, 9  # bilibili's modes; 1 is scrolling
 
+_TO_FLOAT = pc.CastOptions.unsafe(pa.float64())
+
 # Each value is a sequence or an Arrow array. Only `video_id`, `offset_s` and `text` are required.
 Columns = dict[str, Any]
 T = TypeVar("T")
@@ -45,7 +47,7 @@ def strings(values: Any) -> pa.Array:
     """Any column as valid Unicode."""
     if isinstance(values, pa.Array):
         try:
-            values = values.cast(pa.string())
+            values = values if values.type == pa.string() else values.cast(pa.string())
             values.validate(full=True)  # Parquet readers take the writer's word for it
             return values
         except pa.ArrowInvalid:
@@ -61,7 +63,7 @@ def numbers(values: Any) -> np.ndarray:
     if not isinstance(values, pa.Array):
         return np.array(values, float)
     try:
-        floats = values.cast(pa.float64(), safe=False)
+        floats = pc.call_function("cast", [values], _TO_FLOAT)
     except pa.ArrowInvalid:
         text = pc.utf8_trim_whitespace(strings(values))
         is_number = pc.match_substring_regex(text, r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$")

@@ -1,7 +1,6 @@
 """Crawlers' tables, separated by commas, semicolons, tabs or bars."""
 
 import csv
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice, tee
@@ -17,7 +16,7 @@ _LINES_PER_RECORD = 200  # a quote that stays open for longer is a viewer's, not
 def recognises(source: Source) -> bool:
     """Any text with columns: one that holds no comments is refused with the headers that it does have."""
     head = source.text_head
-    return not re.search(r"\A<|[\x00-\x08]", head[:200]) and any(mark in head for mark in _DELIMITERS)
+    return not source.is_binary and not head.startswith("<") and any(mark in head for mark in _DELIMITERS)
 
 
 def read(source: Source) -> Iterator[Columns]:
@@ -30,7 +29,7 @@ def read(source: Source) -> Iterator[Columns]:
     index, header = table.find_header(_rows(top, delimiter), source.settings)
     # Spaces after a delimiter are padding if the header has them too, and otherwise the viewer's.
     padded = all(cell.startswith(" ") for cell in next(islice(_rows(top, delimiter), index, None))[1:])
-    grid = islice(_rows(_lines(source), delimiter, padded), index + 1, None)
+    grid: Iterator[list[str]] = islice(_rows(_lines(source), delimiter, padded), index + 1, None)
     if header[-1] in headers.candidates("text", header, source.settings):
         grid = (_rejoined(cells, len(header), delimiter) for cells in grid)
     yield from table.read(table.named_rows(grid, header, source.video_id), source.video_id, source.settings)

@@ -13,11 +13,13 @@ from danvec.formats.source import Source
 from danvec.formats.table import Row
 from danvec.formats.values import text_of
 
+# After any comment lines, or the callback of a JSONP reply.
+_OPENING = re.compile(r'(?:(?://|#|```).*+\s*+)*+(?:[\w$.]++\()?+(?:\{\s*+["}]|\[\s*+[{\[\]])')
 _COMMENT_LIST = re.compile(r"comments|danm|barrage|elems|^data$|^added$", re.I)
 
 
 def recognises(source: Source) -> bool:
-    return bool(re.match(r'\{\s*["}]|\[\s*[{\[\]]', source.text_head))
+    return bool(_OPENING.match(source.text_head))
 
 
 def read(source: Source) -> Iterator[Columns]:
@@ -40,9 +42,9 @@ class _Search:
     def everything(self) -> Iterator[Row | Record]:
         video, any_whole, any_at_all = self._source.video_id, False, False
         for found in scan(self._source.chunks()):
-            if found.is_member:
-                video = json_sites.video_named_by(found.value) or video
             items = [Record(video)] if found is DAMAGE else self._walk(found.value, video, 0, not found.is_member)
+            if found.is_member and not any(map(_is_whole, items)):  # a header, or debris of a record already counted
+                video, items = json_sites.video_named_by(found.value) or video, []
             any_whole, any_at_all = any_whole or any(map(_is_whole, items)), any_at_all or bool(items)
             yield from items
         if any_whole or (self._is_comment_file and not any_at_all):
@@ -70,16 +72,14 @@ class _Search:
         held = [self._walk(child, video, depth + 1, False) for child in node.values() if isinstance(child, dict | list)]
         if inner := [item for items in held if any(map(_is_whole, items)) for item in items]:
             return inner
-        if "code" in node or "error" in node:
-            self._is_comment_file |= node.get("code") == 0 and _has_empty_list(node)
-            return []
+        if depth == 0 and (node.get("code") not in (None, 0, "0", 200) or node.get("error")):
+            return []  # an error reply, whose `message` is no comment and whose empty list is no quiet video
         self._is_comment_file |= _has_empty_list(node)
         row = _flatten(node)
         lacking = headers.lacking(tuple(row), self._source.settings)
         if not lacking:
-            named = video != self._source.video_id and self._source.settings.video_column not in row
-            return [row | {"video_id": video} if named else row]
-        if is_listed and len(lacking) == 1:
+            return [row if video == self._source.video_id else row | {"video_id": video}]
+        if is_listed and len(lacking) == 1 and "code" not in node:
             self._near_miss = self._near_miss or tuple(row)
             return [Record(video)]
         return [item for items in held for item in items]

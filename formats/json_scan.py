@@ -12,6 +12,7 @@ MAX_DEPTH = 64
 TOO_DEEP = f"JSON nested more than {MAX_DEPTH} deep"
 _MAX_FAILURES = 2000  # each costs a pass over the buffer
 _START = re.compile(r'"(\w{1,64})"\s*+:\s*+|\{(?=\s*+["}])|\[(?=\s*+[-\d{\["\]])')
+_GAP = re.compile(r"[\s,]*+(?=[\]{])")
 _decode = json.JSONDecoder(strict=False).raw_decode
 
 
@@ -23,34 +24,47 @@ class Found(NamedTuple):
 DAMAGE = Found(None)
 
 
+class _Buffer:
+    """A window on the text that reaches at least `CHUNK` characters past each start that it finds."""
+
+    def __init__(self, chunks: Iterator[str]) -> None:
+        self._chunks = chunks
+        self.text = ""
+        self.base = 0  # how much text came before
+
+    def next_start(self, position: int) -> re.Match[str] | None:
+        while True:
+            match = _START.search(self.text, position)
+            if (match and len(self.text) - match.start() >= CHUNK) or (chunk := next(self._chunks, None)) is None:
+                return match
+            done = match.start() if match else max(position, len(self.text) - 100)  # a key may straddle the end
+            self.text, self.base, position = self.text[done:] + chunk, self.base + done, 0
+
+
 def scan(chunks: Iterator[str]) -> Iterator[Found]:
     """Yield the outermost values that parse. One that is too large or broken is entered, and its parts are tried."""
-    text, position, exhausted = "", 0, False
-    failures, last_damage = 0, -1
-    while True:
-        while not exhausted and len(text) - position < CHUNK:
-            chunk = next(chunks, None)
-            text, last_damage, position = text[position:] + (chunk or ""), last_damage - position, 0
-            exhausted = chunk is None
-        match = _START.search(text, position)
-        if not exhausted and (not match or len(text) - match.start() < CHUNK):
-            position = match.start() if match else len(text) - 100  # a key may straddle the end
-            continue
-        if not match:
-            return
+    buffer, position, failures = _Buffer(chunks), 0, 0
+    damage = None  # where the values being entered all fail; reported once it is passed
+    while match := buffer.next_start(position):
         start = match.end() if match[1] else match.start()
+        if damage is not None and buffer.base + match.start() >= damage:
+            damage = None
+            yield DAMAGE
         try:
-            value, position = _decode(text, start)
+            value, position = _decode(buffer.text, start)
         except RecursionError:
             raise RefusedFile(TOO_DEEP) from None
         except ValueError as error:
             position, failures = match.end(), failures + 1
             if failures > _MAX_FAILURES:
                 raise RefusedFile(f"JSON broken in more than {_MAX_FAILURES} places") from None
-            # Every enclosing value fails at the same place, and one that outruns the buffer is not damaged.
             place = getattr(error, "pos", start)
-            if place != last_damage and place - start < CHUNK // 2:
-                last_damage = place
-                yield DAMAGE
+            if place - start < CHUNK // 2:  # further on, it may only have outrun the buffer
+                damage = buffer.base + place
         else:
+            gap = _GAP.match(buffer.text, position)
+            if gap and not match[1] and buffer.base + gap.end() == damage:
+                damage = None  # a comma too many or too few between records has cost none of them
             yield Found({match[1]: value}, is_member=True) if match[1] else Found(value)
+    if damage is not None:
+        yield DAMAGE

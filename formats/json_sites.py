@@ -7,34 +7,43 @@ from danvec.formats.columns import BOTTOM, TOP, Record
 from danvec.formats.identity import site_video
 from danvec.formats.values import mode_of, number, text_of, unix_time
 
-_DPLAYER_MODES = {0: 1, 1: TOP, 2: BOTTOM, "right": 1, "scroll": 1, "top": TOP, "bottom": BOTTOM}
+_PLACES = ("right", "top", "bottom")
 
 
 def records(node: Any, video: str) -> list[Record] | None:
     """The comments in a value of a known shape, which may be none. None for any other value."""
     match node:
-        case {"c": str(packed), "m": text}:  # AcFun
-            offset, _, mode, _, user, sent_at, comment_id = _unpack(packed, 7)
-            return [Record(video, number(offset), text_of(text), comment_id, user, number(sent_at), mode_of(mode))]
-        case {"danmakuId": comment_id, "position": offset, "body": text}:  # AcFun's newer API
-            user, sent_at, mode = text_of(node.get("userId")), number(node.get("createTime")), mode_of(node.get("mode"))
-            return [Record(video, number(offset, 1000), text_of(text), text_of(comment_id), user, sent_at, mode)]
-        case {"p": str(packed), "m": text}:  # dandanplay, or bilibili's longer `p` under the same keys
-            offset, mode, _, short_user, sent_at, _, user, comment_id = _unpack(packed, 8)
-            sender, comment_id = (user, comment_id) if sent_at else (short_user, text_of(node.get("cid")) or "")
-            return [Record(video, number(offset), text_of(text), comment_id, sender, number(sent_at), mode_of(mode))]
-        case {"m": _} | {"p": str()} | {"c": str()} if node.keys() <= {"c", "cid", "m", "p"}:
-            return [Record(video)]
-        case [offset, int() | str() as place, colour, author, str(text), *_] if place in _DPLAYER_MODES:
-            user = text_of(author) if isinstance(colour, int) else None  # the imitations put a font size here
-            return [Record(video, number(offset), text, user=user, mode=_DPLAYER_MODES[place])]
-        case {"vpos": _} | {"vposMs": _}:
-            return [niconico.comment(node, video)]
-        case {"thread": {"resultcode": 0}}:
-            return []
         case {"replayChatItemAction": {"actions": list(actions)} as replay}:
             offset = number(replay.get("videoOffsetTimeMsec", node.get("videoOffsetTimeMsec")), 1000)
             return [record for action in actions if (record := _youtube(action, video, offset))]
+        case {"thread": {"resultcode": 0}}:  # niconico's reply, even for a video without comments
+            return []
+    record = _single(node, video)
+    return [record] if record else None
+
+
+def _single(node: Any, video: str) -> Record | None:
+    match node:
+        case {"c": str(packed), "m": text}:  # AcFun
+            offset, _, mode, _, user, sent_at, comment_id = _unpack(packed, 7)
+            return Record(video, number(offset), text_of(text), comment_id, user, number(sent_at), mode_of(mode))
+        case {"danmakuId": comment_id, "position": offset, "body": text}:  # AcFun's newer API
+            extras = text_of(node.get("userId")), number(node.get("createTime")), mode_of(node.get("mode"))
+            return Record(video, number(offset, 1000), text_of(text), text_of(comment_id), *extras)
+        case {"p": str(packed), "m": text}:  # dandanplay, or bilibili's longer `p` under the same keys
+            offset, mode, _, short_user, sent_at, _, user, comment_id = _unpack(packed, 8)
+            user, comment_id = (user, comment_id) if sent_at else (short_user, text_of(node.get("cid")) or "")
+            return Record(video, number(offset), text_of(text), comment_id, user, number(sent_at), mode_of(mode))
+        case {"m": _} | {"p": str()} | {"c": str()} if node.keys() <= {"c", "cid", "m", "p"}:
+            return Record(video)
+        case {"vpos": _} | {"vposMs": _}:
+            return niconico.comment(node, video)
+        case [offset, 0 | 1 | 2 as place, int(), author, str(text), *_]:  # DPlayer
+            return Record(video, number(offset), text, user=text_of(author), mode=(1, TOP, BOTTOM)[int(place)])
+        case [offset, place, colour, _, text, *_] if place in _PLACES or str(colour).startswith("#"):  # its imitators
+            return Record(video, number(offset), text_of(text), mode=mode_of(place))
+        case [int() | float(), place, *_] if place in _PLACES:
+            return Record(video)
     return None
 
 

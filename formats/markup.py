@@ -9,16 +9,13 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from danvec.formats.columns import strings
 from danvec.formats.schema import RefusedFile
 from danvec.formats.source import CHUNK, Source
 
 _ROOT = re.compile(r"(?:<\?[^>]*+>|<!--.*?-->|<!DOCTYPE[^>]*+>|\s)*+<([\w:.-]+)", re.S | re.I)
 _COMMENT = re.compile(r"<!--(?![^<>]*+</)(?:[^-]++|-(?!-))*+-->")  # not a viewer's bare "<!--"
 _ESCAPE = re.compile(r"&(amp|lt|gt|quot|apos);|&#(\d{1,7});|&#x([\da-fA-F]{1,6});|<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.S)
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 _ENTITIES = {"amp": "&", "lt": "<", "gt": ">", "quot": '"', "apos": "'"}
 
 
@@ -56,10 +53,10 @@ def pieces(source: Source, tag: str) -> Iterator[str]:
     yield _COMMENT.sub("", text)
 
 
-def texts(raw: Iterable[str]) -> pa.Array:
+def texts(raw: Iterable[str]) -> list[str]:
     """Element texts with their escapes undone once, less the control characters that XML forbids."""
-    unescaped = strings([_ESCAPE.sub(_unescape, text) if "&" in text or "<" in text else text for text in raw])
-    return pc.replace_substring_regex(unescaped, r"[\x00-\x08\x0b\x0c\x0e-\x1f]", "")
+    unescaped = [_ESCAPE.sub(_unescape, text) if "&" in text or "<" in text else text for text in raw]
+    return [_CONTROL.sub("", text) for text in unescaped] if _CONTROL.search("".join(unescaped)) else unescaped
 
 
 def _unescape(match: re.Match[str]) -> str:

@@ -48,7 +48,7 @@ def _records(source: Source) -> Iterator[Record]:
     video = None  # a video can have several threads, so the first stands for the file
     for piece in markup.pieces(source, "chat"):
         for batch in batched(_CHAT.findall(piece)):
-            texts = markup.texts(raw for _, raw, _ in batch).to_pylist()
+            texts = markup.texts(raw for _, raw, _ in batch)
             for (attributes, _, closed), text in zip(batch, texts, strict=True):
                 fields = {name: double or single for name, double, single in _ATTRIBUTE.findall(attributes)}
                 video = video or site_video("nico-", fields.get("thread"))

@@ -1,6 +1,7 @@
 """Work out how a table's column spells playback positions, or say why that is unclear."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 from statistics import median
 
@@ -13,7 +14,7 @@ _PER_SECOND = {"s": 1, "cs": 100, "ms": 1000, "min": 1 / 60}
 # Whole numbers up to here are seconds: in milliseconds, the video would end within 15 seconds.
 _SURELY_SECONDS = 4 * 3600
 _DECIMAL_COMMA = re.compile(r",(\d{1,2}|\d{4,})$|^-?(0|\d{4,}),|\.\d{3},")
-_GROUPING = str.maketrans("", "", " '’\u00a0\u202f")
+_GROUPING = str.maketrans("", "", " '’")
 
 Parser = Callable[[str], float | None]
 
@@ -50,7 +51,7 @@ def _number_parser(header: str, cells: list[str], settings: ReadSettings) -> Par
     else:
         raise RefusedFile(f"column {header!r} holds {with_comma[0]:.40}, where the comma may be a decimal mark or not")
     table = {**_GROUPING, **marks}
-    return lambda cell: number(cell.translate(table))
+    return lambda cell: number(unicodedata.normalize("NFKC", cell).translate(table))
 
 
 def _known_unit(header: str, settings: ReadSettings) -> str | None:

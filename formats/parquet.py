@@ -25,8 +25,8 @@ def read(source: Source) -> Iterator[Columns]:
     partition = _partition(source)
     if missing := [name for name in ("video_id", "offset_s", "text") if name not in [*present, *partition]]:
         raise RefusedFile(f"no column {' or '.join(missing)} among: {', '.join(file.schema_arrow.names):.200}")
-    for group in range(file.num_row_groups):
-        check_unpacked(file.metadata.row_group(group).total_byte_size, source.settings)
+    largest = max((file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups)), default=0)
+    check_unpacked(largest, source.path.stat().st_size, source.settings)
     for batch in file.iter_batches(BATCH_ROWS, columns=present, use_threads=False):
         constants = {name: [value] * len(batch) for name, value in partition.items()}
         yield constants | {name: _plain(name, batch[name]) for name in present}

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import re
 import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -20,12 +21,13 @@ from danvec.formats.schema import RefusedFile
 MB = 1 << 20
 HEAD_BYTES = 1 << 16
 CHUNK = 1 << 20  # characters read at a time, and so the longest record that is sure to be read
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "big5", "cp932", "cp1252"]
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "big5", "cp932", "cp1252"]
+_MAX_PACKING = 500
 
 # Viewers do post U+FFFD, so a noncharacter marks the bytes that failed to decode.
 UNDECODABLE = "\uffff"
 MARK_UNDECODABLE = "danvec.mark"
-codecs.register_error(MARK_UNDECODABLE, lambda error: (UNDECODABLE, error.end))  # type: ignore[attr-defined]
+codecs.register_error(MARK_UNDECODABLE, lambda error: (UNDECODABLE, error.end))
 
 
 class Source:
@@ -39,16 +41,21 @@ class Source:
 
     @cached_property
     def encoding(self) -> str:
-        return (
-            self.settings.encoding
-            or chardet.detect(self.head, include_encodings=ENCODINGS, no_match_encoding=None)["encoding"]
-            or "utf-8"
-        )
+        if self.settings.encoding:
+            return self.settings.encoding
+        cut = max(1, len(self.head) - 1)  # tells chardet that the sample may end inside a character
+        guess = chardet.detect(self.head, max_bytes=cut, include_encodings=_ENCODINGS, no_match_encoding="utf-8")
+        return guess["encoding"] or "utf-8"
 
     @cached_property
     def text_head(self) -> str:
         """The start of the text, from its first visible character."""
         return self.head.decode(self.encoding, "replace").lstrip("\ufeff \t\r\n")
+
+    @cached_property
+    def is_binary(self) -> bool:
+        """Comments hold a stray control character now and then, but never one in a hundred."""
+        return len(re.findall(r"[\x00-\x08]", self.text_head.rstrip("\0"))) > 2 + len(self.text_head) // 100
 
     @cached_property
     def video_id(self) -> str:
@@ -78,9 +85,11 @@ class Source:
         yield rest
 
 
-def check_unpacked(size: int, settings: ReadSettings) -> None:
+def check_unpacked(size: int, packed: int, settings: ReadSettings) -> None:
     if size > settings.max_unpacked_mb * MB:
         raise RefusedFile(f"unpacks to more than {settings.max_unpacked_mb:g} MB (read.max_unpacked_mb)")
+    if size > max(32 * MB, _MAX_PACKING * packed):
+        raise RefusedFile(f"unpacks to more than {_MAX_PACKING} times its size, which comments never do")
 
 
 @contextmanager
@@ -91,13 +100,14 @@ def open_source(path: Path, settings: ReadSettings) -> Iterator[Source]:
     if status.st_size > settings.max_file_mb * MB:
         raise RefusedFile(f"larger than {settings.max_file_mb:g} MB (read.max_file_mb)")
     with ExitStack() as stack:
-        source = Source(path, stack.enter_context(path.open("rb")), settings)
+        stream = stack.enter_context(path.open("rb"))
+        source = Source(path, stream, settings)
         if source.head.startswith(b"\x1f\x8b"):
             # Unpacking first refuses a bomb before any of it is parsed, and lets every format seek.
             unpacked = stack.enter_context(SpooledTemporaryFile(16 * MB))
             with gzip.open(source.binary()) as packed, suppress(EOFError):  # a cut download keeps what it has
                 while block := packed.read1(MB):
-                    check_unpacked(unpacked.tell() + len(block), settings)
+                    check_unpacked(unpacked.tell() + len(block), stream.tell(), settings)
                     unpacked.write(block)
             source = Source(path, unpacked, settings)
         yield source

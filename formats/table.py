@@ -95,7 +95,7 @@ class _Layout:
         return filled[0]
 
     def _choose_offset(self) -> tuple[str, offsets.Parser]:
-        """Of the likeliest columns, the one whose values are offsets. Several are fine if they agree."""
+        """Of the likeliest columns, the one whose values are offsets. Of several that agree, the finest."""
         names = headers.candidates("offset", self._names, self._settings)
         parsers, refusals = {}, []
         for name in names:
@@ -110,7 +110,11 @@ class _Layout:
             return name, parsers[name]
         seconds = {name: [parse(cell) or 0 for cell in self._cells(name)] for name, parse in parsers.items()}
         agree = all(max(row) - min(row) <= 1 for row in zip(*seconds.values(), strict=True))
-        name = max(parsers, key=lambda name: len(set(seconds[name]))) if agree else self._only("offset", list(parsers))
+        name = (
+            max(parsers, key=lambda name: sum(value % 1 > 0 for value in seconds[name]))
+            if agree
+            else self._only("offset", list(parsers))
+        )
         return name, parsers[name]
 
     def _video_of(self, row: Row) -> str | None:

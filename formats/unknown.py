@@ -20,7 +20,7 @@ def describe(source: Source) -> str:
             return description
     if not source.text_head:
         return "the file is empty"
-    if re.search(r"[\x00-\x08]", source.text_head):
+    if source.is_binary:
         return "binary data in no known comment format"
     root = markup.root(source)
     if root and root.lower() in ("html", "head", "body", "script"):

@@ -45,6 +45,7 @@ def number(value: object, per_unit: float = 1) -> float | None:
 
 def clock(text: str) -> float | None:
     """Seconds from `H:M:S`, `M:S`, `1m23s` or `1分23秒`."""
+    text = text.replace("：", ":")
     if not (match := _CLOCK.fullmatch(text) or _SPOKEN.fullmatch(text)) or not any(match.groups()[1:]):
         return None
     days, hours, minutes, seconds = (float((part or "0").replace(",", ".")) for part in match.groups()[1:])
