@@ -62,5 +62,6 @@ def read(path: Path, settings: ReadSettings) -> Iterator[pa.RecordBatch]:
     except RefusedFile:
         raise
     except Exception as error:  # Arrow, openpyxl and zlib raise many types on damage, and one file must not end a job
-        detail = getattr(error, "strerror", None) or str(error) or type(error).__name__
+        cause = error.__cause__ or error
+        detail = getattr(cause, "strerror", None) or str(cause) or type(cause).__name__
         raise RefusedFile(f"unreadable: {detail.splitlines()[0]:.200}") from error

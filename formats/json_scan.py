@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -43,28 +44,34 @@ class _Buffer:
 
 def scan(chunks: Iterator[str]) -> Iterator[Found]:
     """Yield the outermost values that parse. One that is too large or broken is entered, and its parts are tried."""
-    buffer, position, failures = _Buffer(chunks), 0, 0
-    damage = None  # where the values being entered all fail; reported once it is passed
+    buffer, position = _Buffer(chunks), 0
+    failures: Counter[int] = Counter()  # by place: every value around a fault fails at the same one
+    damage: list[int] = []  # places that are yet to be reported, which happens once they are passed
     while match := buffer.next_start(position):
         start = match.end() if match[1] else match.start()
-        if damage is not None and buffer.base + match.start() >= damage:
-            damage = None
-            yield DAMAGE
         try:
             value, position = _decode(buffer.text, start)
         except RecursionError:
             raise RefusedFile(TOO_DEEP) from None
         except ValueError as error:
-            position, failures = match.end(), failures + 1
-            if failures > _MAX_FAILURES:
-                raise RefusedFile(f"JSON broken in more than {_MAX_FAILURES} places") from None
-            place = getattr(error, "pos", start)
-            if place - start < CHUNK // 2:  # further on, it may only have outrun the buffer
-                damage = buffer.base + place
-        else:
-            gap = _GAP.match(buffer.text, position)
-            if gap and not match[1] and buffer.base + gap.end() == damage:
-                damage = None  # a comma too many or too few between records has cost none of them
-            yield Found({match[1]: value}, is_member=True) if match[1] else Found(value)
-    if damage is not None:
-        yield DAMAGE
+            position, distance = match.end(), getattr(error, "pos", start) - start
+            place = buffer.base + start + distance
+            failures[place] += 1
+            _check(failures, place)
+            if distance < CHUNK // 2 and place not in damage:  # further on, it may only have outrun the buffer
+                damage.append(place)
+            continue
+        yield from (DAMAGE for place in damage if place < buffer.base + position)
+        # A comma too many or too few between records costs none of them.
+        gap = None if match[1] else _GAP.match(buffer.text, position)
+        harmless = gap and buffer.base + gap.end()
+        damage = [place for place in damage if place >= buffer.base + position and place != harmless]
+        yield Found({match[1]: value}, is_member=True) if match[1] else Found(value)
+    yield from (DAMAGE for _ in damage)
+
+
+def _check(failures: Counter[int], latest: int) -> None:
+    if failures[latest] > 2 * MAX_DEPTH:  # a value under a key is tried twice
+        raise RefusedFile(TOO_DEEP)
+    if failures.total() > _MAX_FAILURES:
+        raise RefusedFile(f"JSON broken in more than {_MAX_FAILURES} places")

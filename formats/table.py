@@ -13,6 +13,7 @@ from danvec.formats.schema import RefusedFile
 from danvec.formats.values import mode_of, unix_time
 
 Row = dict[str, str]
+_MAX_COLUMNS = 1000
 HEADER_ROWS = 30  # how far down a header may sit, under titles and notes
 
 
@@ -38,6 +39,8 @@ def find_header(grid: Iterable[Sequence[str]], settings: ReadSettings) -> tuple[
     ]
     if fields := lacks[index] or misnamed:
         raise headers.refusal(f"no {' or '.join(fields)} column", names, fields)
+    if sum(map(bool, names)) > _MAX_COLUMNS:
+        raise RefusedFile(f"a table of more than {_MAX_COLUMNS} columns")
     return index, [name and name + " " * names[:column].count(name) for column, name in enumerate(names)]
 
 

@@ -59,6 +59,8 @@ def test_gzip_whole_or_cut(reader):
         ("[" * 100 + "]" * 100, "nested more than 64 deep"),
         ("[" * 100_000, "nested more than 64 deep"),
         ('{"a" ' * 3000, "broken in more than 2000 places"),
+        ("[" * 500 + "1,", "nested more than 64 deep"),
+        ("time,text" + ",a" * 1000, "more than 1000 columns"),
         ("time,text\n1," + "a" * 3_000_000, "a line is longer"),
         (gzip.compress(b"<i>" + b" " * (40 << 20)), "500 times its size"),
     ],
