@@ -1,0 +1,3 @@
+from danvec.cli import main
+
+main()

@@ -1,0 +1,93 @@
+"""The `danvec` command. Results go to stdout and progress to stderr."""
+
+import argparse
+import json
+import re
+import sys
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+
+from danvec.api import Explanation, load
+from danvec.conf.errors import DanvecError, exit_on_error
+from danvec.conf.loading import load_settings
+from danvec.jobs.context import add_run_arguments, add_settings_arguments
+from danvec.jobs.pipeline import STAGES, run_command
+
+# A comment must not be able to send escape codes to a terminal, or to break a line.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e]")
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    arguments = _parser().parse_args(argv)
+    with exit_on_error():
+        arguments.command(arguments)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="danvec", description="Learn what danmaku mean, and explain them.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    for name, summary in {"run": "run every stage that is not yet done", **STAGES}.items():
+        stage = commands.add_parser(name, help=summary, description=summary)
+        add_run_arguments(stage, takes_input=name in ("run", "ingest"))
+        stage.set_defaults(command=partial(run_command, name))
+
+    explain = commands.add_parser("explain", help="show real comments that mean the same as a text")
+    explain.add_argument("text")
+    explain.add_argument("--store", required=True)
+    explain.add_argument("-k", type=int, default=10, help="how many (default: 10)")
+    explain.add_argument("--json", action="store_true")
+    explain.set_defaults(command=_explain)
+
+    encode = commands.add_parser("encode", help="write one vector for each line of a file")
+    encode.add_argument("texts", type=Path, metavar="TEXTS.txt")
+    encode.add_argument("--store", required=True)
+    encode.add_argument("--output", type=Path, required=True, metavar="VECTORS.npy")
+    encode.set_defaults(command=_encode)
+
+    read = commands.add_parser("read", help="print a comment file as JSON lines")
+    read.add_argument("file", type=Path)
+    add_settings_arguments(read)
+    read.set_defaults(command=_read)
+    return parser
+
+
+def _explain(arguments: argparse.Namespace) -> None:
+    # Bytes that are not UTF-8 arrive as surrogates, which cannot be printed.
+    text = arguments.text.encode(errors="replace").decode()
+    explanation = load(arguments.store).explain(text, arguments.k)
+    if arguments.json:
+        print(json.dumps(asdict(explanation), ensure_ascii=False))
+    else:
+        _print_explanation(explanation)
+
+
+def _print_explanation(explanation: Explanation) -> None:
+    if not explanation.supported:
+        print("The corpus has no good support for this text. Any comments below are only the nearest there are.")
+    for neighbour in explanation.neighbours:
+        seen = neighbour.seen_at[0]
+        where = f"{seen.video_id} at {int(seen.offset_s // 60)}:{int(seen.offset_s % 60):02}"
+        print(_UNPRINTABLE.sub(" ", f"{neighbour.score:.2f} {neighbour.count:>6}×  {neighbour.text}  ({where})"))
+
+
+def _encode(arguments: argparse.Namespace) -> None:
+    import numpy as np
+
+    try:
+        with arguments.texts.open(encoding="utf-8-sig") as file:
+            lines = list(file)
+    except UnicodeDecodeError as error:
+        raise DanvecError(f"{arguments.texts} is not UTF-8 ({error.reason}). Save it as UTF-8.") from None
+    vectors = load(arguments.store).encode(lines)
+    with arguments.output.open("wb") as file:
+        np.save(file, vectors)
+    print(f"encode: {len(lines):,} lines in = {len(vectors):,} vectors out", file=sys.stderr)
+
+
+def _read(arguments: argparse.Namespace) -> None:
+    from danvec.read import print_comments
+
+    print_comments(arguments.file, load_settings(arguments.profile, arguments.set).read)

@@ -1,0 +1,86 @@
+"""The Spark session, and Parquet tables by local path."""
+
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+
+from pyspark import SparkConf, SparkContext
+from pyspark.sql import DataFrame, SparkSession
+
+from danvec.conf import machine
+from danvec.conf.errors import DanvecError
+
+_DEFAULTS = {
+    "spark.app.name": "danvec",
+    "spark.log.level": "ERROR",
+    "spark.ui.showConsoleProgress": "false",
+}
+
+
+def spark() -> SparkSession:
+    """The process's one session, started on first use. Whatever spark-submit was told wins over the defaults."""
+    if active := SparkSession.getActiveSession():
+        return active
+    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    if "PYSPARK_GATEWAY_PORT" in os.environ:
+        SparkContext._ensure_initialized()  # until it is connected, SparkConf cannot see spark-submit's options
+        conf = SparkConf()
+    else:
+        _require_java()
+        conf = _this_machine()
+    for key, value in _DEFAULTS.items():
+        conf.setIfMissing(key, value)
+    if is_local(conf.get("spark.master", "")):
+        conf.setIfMissing("spark.sql.shuffle.partitions", str(8 * machine.cores()))
+    return SparkSession.builder.config(conf=conf).getOrCreate()
+
+
+def is_local(master: str) -> bool:
+    return master.partition("[")[0] == "local"
+
+
+def slots() -> int:
+    """How many tasks to cut a job into, to keep every core busy."""
+    return spark().sparkContext.defaultParallelism
+
+
+def concurrent_tasks() -> int:
+    """How many tasks the executors can run at once, given the cores and GPUs that each task takes."""
+    # Executors register a moment after the session starts. A finished job shows that they have begun to.
+    spark().range(slots(), numPartitions=slots()).count()
+    context = spark().sparkContext._jsc.sc()
+    return max(1, context.maxNumConcurrentTasks(context.resourceProfileManager().defaultResourceProfile()))
+
+
+def read_table(*paths: Path) -> DataFrame:
+    # Spark takes every path for a glob, and a folder may well be called "[2024] anime".
+    return spark().read.parquet(*("file://" + re.sub(r"([\\\[\]{}*?])", r"\\\1", str(path)) for path in paths))
+
+
+def write_table(table: DataFrame, path: Path, compression: str = "zstd") -> DataFrame:
+    """Returns the table as written, so that later steps do not compute it again."""
+    table.write.mode("overwrite").parquet(f"file://{path}", compression=compression)
+    return read_table(path)
+
+
+def _this_machine() -> SparkConf:
+    os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+    # Most memory is left to the Python workers, which hold the model and build the index.
+    heap_mb = min(max(machine.memory_bytes() // 6 >> 20, 1024), 1280 * machine.cores())
+    return SparkConf().setAll(
+        [
+            ("spark.master", f"local[{machine.cores()}]"),
+            ("spark.driver.memory", f"{heap_mb}m"),
+            ("spark.ui.enabled", "false"),
+        ]
+    )
+
+
+def _require_java() -> None:
+    # `make` links the Java that it installs into the environment, which need not be activated.
+    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+    home = os.environ.get("JAVA_HOME")
+    if not shutil.which(f"{home}/bin/java" if home else "java"):
+        raise DanvecError("Spark needs Java 17 or newer: install it, and put it on PATH or point JAVA_HOME at it.")

@@ -1,0 +1,112 @@
+"""Train the encoder under DistributedDataParallel, started by Spark's TorchDistributor or by torchrun."""
+
+import json
+import sys
+import time
+from contextlib import ExitStack, redirect_stdout
+
+import pyarrow.parquet as pq
+import torch
+from pyarrow.fs import LocalFileSystem
+
+from danvec.conf import machine
+from danvec.conf.errors import DanvecError
+from danvec.jobs import pipeline
+from danvec.jobs.context import Outcome, Run
+from danvec.model.ranks import Ranks, joined
+from danvec.model.trainer import Corpus, Trainer
+from danvec.model.vocabulary import Vocabulary
+from danvec.model.windows import WindowFiles
+from danvec.store.account import Account
+
+# Each CPU rank holds a whole model and receives every other rank's gradient, so more of them gain little.
+_MAX_CPU_RANKS = 4
+
+
+def main(run: Run) -> Outcome:
+    from pyspark.ml.torch.distributor import TorchDistributor
+
+    from danvec.jobs.session import concurrent_tasks, is_local, slots, spark
+
+    conf, ranks = spark().conf, run.settings.train.ranks
+    if is_local(conf.get("spark.master") or ""):
+        # Spark need not know of this machine's GPUs: the ranks find them.
+        gpus = torch.cuda.device_count()
+        distributor = TorchDistributor(ranks or gpus or min(slots(), _MAX_CPU_RANKS), local_mode=True, use_gpu=False)
+        threads = max(1, min(slots(), machine.cores()) // distributor.num_processes)
+    else:
+        gpus = int(float(conf.get("spark.task.resource.gpu.amount", None) or 0))
+        threads = int(conf.get("spark.task.cpus", None) or 1)
+        tasks = concurrent_tasks()
+        ranks = ranks or (tasks * gpus if gpus else min(tasks, _MAX_CPU_RANKS))
+        distributor = TorchDistributor(ranks, local_mode=False, use_gpu=gpus > 0)
+    distributor.logger.setLevel("WARNING")
+    with redirect_stdout(sys.stderr):
+        outcome = distributor.run(_train_for_spark, run, threads)
+    if isinstance(outcome, DanvecError):
+        raise outcome
+    return outcome
+
+
+def main_under_torchrun(run: Run) -> None:
+    """Every rank comes here, and the first keeps the books. Needs neither Spark nor Java."""
+    started = time.monotonic()
+    with joined() as ranks, ExitStack() as claims:
+        run.work.source("train")
+        if ranks.rank == 0:
+            claims.enter_context(run.work.claimed())
+        if ranks.from_first(ranks.rank == 0 and pipeline.begin(run, "train")):
+            outcome = train(run, ranks)
+            if ranks.rank == 0:
+                pipeline.finish(run, "train", outcome, time.monotonic() - started)
+
+
+def train(run: Run, ranks: Ranks) -> Outcome:
+    folder, corpus = run.work_folder / "train", load_corpus(run)
+    trainer = Trainer(corpus, run.settings.model, run.settings.train, ranks)
+    checkpoint = folder / "checkpoint.safetensors"
+    progress = trainer.train(checkpoint)
+    if ranks.rank == 0:
+        trainer.encoder.save(folder / "model")
+        checkpoint.unlink(missing_ok=True)
+    epochs = progress.step / trainer.epoch_steps
+    reached = min(corpus.comments, round(epochs * corpus.comments))
+    facts = {
+        "dimensions": run.settings.model.dimensions,
+        "ranks": ranks.count,
+        "device": ranks.device.type,
+        "steps": progress.step,
+        "epochs": epochs,
+        "seconds": progress.seconds,
+        "history": progress.history,
+    }
+    account = Account("comments", corpus.comments, reached, {"not_reached_in_time": corpus.comments - reached})
+    # TorchDistributor returns the value of whichever rank ends last, so all ranks return the first one's.
+    return ranks.from_first(Outcome([account], facts))
+
+
+def load_corpus(run: Run) -> Corpus:
+    folder, prepared = run.work_folder / "prepare", run.work.receipt("prepare")
+    validation = pq.read_table(folder / "validation").sort_by("draw")
+    files = [str(path) for path in sorted((folder / "windows").glob("*.parquet")) if pq.read_metadata(path).num_rows]
+    return Corpus(
+        WindowFiles(LocalFileSystem(), files),
+        prepared.facts["window_comments"],
+        Vocabulary(**json.loads((folder / "vocabulary.json").read_bytes())),
+        prepared.settings["prepare"]["fold_repeats"],
+        validation["query"].to_pylist(),
+        validation["partner"].to_pylist(),
+    )
+
+
+def _train_for_spark(run: Run, threads: int) -> Outcome | DanvecError:
+    """A user's error is returned, since raising it would reach the driver buried in torchrun's traceback."""
+    with joined(threads) as ranks:
+        try:
+            return train(run, ranks)
+        except DanvecError as error:
+            return error
+
+
+if __name__ == "__main__":
+    pipeline.submit("train")

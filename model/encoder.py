@@ -1,0 +1,77 @@
+"""A trained model with all that its vectors depend on: text rules, vocabulary and weights."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+from safetensors.torch import load_file, save_file
+
+from danvec.conf.errors import DanvecError
+from danvec.conf.settings import ModelSettings
+from danvec.model import text as rules
+from danvec.model.network import Network
+from danvec.model.vocabulary import Tokens, Vocabulary
+
+_BATCH = 2048
+
+
+@dataclass(frozen=True)
+class GruEncoder:
+    network: Network
+    vocabulary: Vocabulary
+    fold_repeats: bool
+
+    def normalise(self, text: str) -> str:
+        return rules.normalise(text, self.fold_repeats)
+
+    @torch.no_grad()
+    def encode(self, texts: Sequence[str]) -> np.ndarray:
+        """One float32 unit vector for each normalised text."""
+        vectors = np.empty((len(texts), self.network.settings.dimensions), np.float32)
+        for start, tokens in self._batches(texts):
+            vectors[start : start + _BATCH] = self.network.to_unit(self.network(tokens), tokens).cpu().numpy()
+        return vectors
+
+    @torch.no_grad()
+    def reconstruct_each(self, lists: Sequence[Sequence[str]]) -> list[list[str]]:
+        """Replace each text by what the decoder makes of its vector."""
+        if self.network.decoder is None:
+            raise DanvecError("This model has no decoder. Train one with train.decoded_share above 0.")
+        texts = sorted({text for texts in lists for text in texts})
+        spelt = [
+            self.vocabulary.spell(ids)
+            for _, tokens in self._batches(texts)
+            for ids in self.network.decoder.generate(self.network(tokens), self.vocabulary.max_tokens)
+        ]
+        decoded = dict(zip(texts, spelt, strict=True))
+        return [[decoded[text] for text in texts] for texts in lists]
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        save_file(self.network.state_dict(), folder / "weights.safetensors")
+        description = {
+            "normalisation": {"version": rules.RULES_VERSION, "fold_repeats": self.fold_repeats},
+            "network": self.network.settings.model_dump(),
+            "decoder": self.network.decoder is not None,
+            "vocabulary": asdict(self.vocabulary),
+        }
+        (folder / "model.json").write_text(json.dumps(description))
+
+    @classmethod
+    def load(cls, folder: Path, device: str = "cpu") -> Self:
+        """The weights are mapped, not read, so loading is quick and workers on one machine share the memory."""
+        description = json.loads((folder / "model.json").read_bytes())
+        if description["normalisation"]["version"] != rules.RULES_VERSION:
+            raise DanvecError(f"The model in {folder} follows the text rules of another version of danvec.")
+        vocabulary = Vocabulary(**description["vocabulary"])
+        network = Network(ModelSettings(**description["network"]), len(vocabulary), description["decoder"])
+        network.load_state_dict(load_file(folder / "weights.safetensors", device), assign=True)
+        return cls(network, vocabulary, description["normalisation"]["fold_repeats"])
+
+    def _batches(self, texts: Sequence[str]) -> Iterator[tuple[int, Tokens]]:
+        for start in range(0, len(texts), _BATCH):
+            yield start, self.vocabulary.tokenise(texts[start : start + _BATCH])

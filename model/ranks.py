@@ -1,0 +1,58 @@
+"""This process's place among the trainers that torchrun started."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import TypeVar
+
+import torch
+import torch.distributed as dist
+
+from danvec.conf import machine
+
+T = TypeVar("T")
+
+# Long enough for the first rank to validate and save while the others wait; a dead peer still ends the job.
+_TIMEOUT = timedelta(minutes=10)
+
+
+@dataclass(frozen=True)
+class Ranks:
+    rank: int
+    count: int
+    device: torch.device
+
+    def mean(self, *values: float) -> list[float]:
+        """The same on every rank, so all take the same decision from it and none is left waiting."""
+        total = torch.tensor(values, dtype=torch.float64, device=self.device)
+        dist.all_reduce(total)
+        return (total / self.count).tolist()
+
+    def from_first(self, value: T) -> T:
+        values = [value]
+        dist.broadcast_object_list(values, src=0)
+        return values[0]
+
+    def mixed_precision(self) -> torch.autocast:
+        supported = self.device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=supported)
+
+
+@contextmanager
+def joined(threads: int | None = None) -> Iterator[Ranks]:
+    """NCCL with one rank a GPU where there are enough GPUs, and gloo elsewhere."""
+    neighbours = int(os.environ["LOCAL_WORLD_SIZE"])
+    torch.set_num_threads(threads or max(1, machine.cores() // neighbours))
+    if torch.cuda.device_count() >= neighbours:
+        device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
+        torch.cuda.set_device(device)
+        dist.init_process_group("nccl", timeout=_TIMEOUT, device_id=device)
+    else:
+        device = torch.device("cpu")
+        dist.init_process_group("gloo", timeout=_TIMEOUT)
+    try:
+        yield Ranks(dist.get_rank(), dist.get_world_size(), device)
+    finally:
+        dist.destroy_process_group()

@@ -1,0 +1,101 @@
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from danvec.conf.settings import ModelSettings, TrainSettings
+from danvec.model.decoder import Decoder
+from danvec.model.encoder import GruEncoder
+from danvec.model.gru import CharacterGru
+from danvec.model.losses import SHARPNESS, Objective, contrastive_loss
+from danvec.model.network import Network
+from danvec.model.optimisers import make_optimisers
+from danvec.model.vocabulary import Vocabulary
+from danvec.model.windows import Windows
+
+VOCABULARY = Vocabulary("abcdef", "", "", 8)
+TEXTS = ["abc", "f", "abcdefab", "aa", "fed"]
+TOKENS = VOCABULARY.tokenise(TEXTS)
+WINDOWS = Windows(np.array([3, 2]), TOKENS, np.array([0.0, 2, 4, 1, 1]), np.array([7, 8, 7, 0, 0]))
+
+
+@pytest.fixture
+def network():
+    torch.manual_seed(0)
+    network = Network(ModelSettings(dimensions=16, ngram_rows=64, gru_units=8), len(VOCABULARY), with_decoder=True)
+    network.ngrams.randomise()
+    return network
+
+
+def test_the_gru_equals_pytorchs_own():
+    ours, theirs = CharacterGru(7, 5, 6), nn.GRU(5, 6)
+    theirs.weight_ih_l0, theirs.bias_ih_l0 = ours.from_input.weight, ours.from_input.bias
+    theirs.weight_hh_l0, theirs.bias_hh_l0 = ours.from_state.weight, ours.from_state.bias
+    initial = torch.randn(len(TEXTS), 6)
+    texts = torch.tensor(TOKENS.ids).split(TOKENS.lengths.tolist())
+    expected = [theirs(ours.embedding(ids), state[None])[0] for ids, state in zip(texts, initial, strict=True)]
+    torch.testing.assert_close(ours(TOKENS, initial, every_state=True), torch.cat(expected))
+    torch.testing.assert_close(ours(TOKENS, initial), torch.stack([states[-1] for states in expected]))
+
+
+@pytest.mark.parametrize("sparse", [True, False])
+def test_the_tables_gradient_is_the_true_one(network, sparse):
+    table = network.ngrams
+    table.rows.sparse = sparse
+    outer = torch.randn(len(TEXTS), 16)
+    (table(TOKENS) * outer).sum().backward()
+    # The table is linear, so its gradient predicts the effect of any change exactly.
+    before, change = table(TOKENS).detach(), torch.randn_like(table.rows.weight)
+    table.rows.weight.data += change
+    effect = ((table(TOKENS) - before) * outer).sum()
+    torch.testing.assert_close((table.rows.weight.grad.to_dense() * change).sum(), effect, rtol=1e-4, atol=1e-4)
+
+
+def test_the_contrastive_loss_and_its_gradient_follow_the_formula():
+    units = nn.functional.normalize(torch.randn(5, 4)).requires_grad_()
+    weights = torch.zeros(5, 5)
+    weights[0, 1], weights[1, 2], weights[3, 4] = 0.5, 0.5, 1  # comments 0 and 2 have one sender
+    weights += weights.T.clone()
+    company = 1 + weights.sum(dim=1)
+    weights /= (company[:, None] * company).sqrt()
+    window = torch.tensor([0, 0, 0, 1, 1])
+    scores = SHARPNESS * units @ units.T
+    strangers = (scores.exp() * (window[:, None] != window)).sum(dim=1, keepdim=True)
+    expected = (weights * (strangers.log1p() - scores)).sum() / weights.sum()
+    actual = contrastive_loss(units, WINDOWS, half_life_s=2)
+    torch.testing.assert_close(actual, expected)
+    torch.testing.assert_close(torch.autograd.grad(actual, units), torch.autograd.grad(expected, units))
+
+
+@pytest.mark.parametrize("similarity", ["contrastive", "cosine", "none"])
+def test_the_gpu_path_learns_with_dense_gradients_and_mixed_precision(network, similarity):
+    network.ngrams.rows.sparse = False
+    settings = TrainSettings(similarity=similarity, decoded_share=1)
+    objective, optimisers, losses = Objective(network, settings), make_optimisers(network, settings, 5, 1000), []
+    for _ in range(30):
+        with torch.autocast("cpu", torch.bfloat16):
+            losses.append(objective(WINDOWS, np.random.default_rng(0)))
+        losses[-1].backward()
+        for optimiser in optimisers:
+            optimiser.step()
+            optimiser.zero_grad()
+    assert losses[-1] < losses[0] - 0.3
+
+
+def test_the_decoder_learns_to_spell_its_vectors():
+    torch.manual_seed(0)
+    decoder, vectors = Decoder(7, 8, 32), torch.randn(len(TEXTS), 32)
+    optimiser = torch.optim.Adam(decoder.parameters(), 0.03)
+    for _ in range(100):
+        optimiser.zero_grad()
+        decoder.loss(vectors, TOKENS).backward()
+        optimiser.step()
+    assert [VOCABULARY.spell(ids) for ids in decoder.generate(vectors, 8)] == TEXTS
+
+
+def test_a_vector_depends_on_its_text_alone_and_survives_saving(network, tmp_path):
+    encoder = GruEncoder(network, VOCABULARY, fold_repeats=True)
+    encoder.save(tmp_path)
+    one_by_one = np.vstack([GruEncoder.load(tmp_path).encode([text]) for text in TEXTS])
+    np.testing.assert_allclose(encoder.encode(TEXTS), one_by_one, atol=1e-6)
+    np.testing.assert_allclose(np.linalg.norm(one_by_one, axis=1), 1, atol=1e-6)

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from danvec.model.text import normalise
+from danvec.model.vocabulary import Vocabulary
+
+ANY_TEXT = st.text(st.characters(exclude_categories=()))
+VOCABULARY = Vocabulary.from_counts({"好": 9, "看": 5, "愛": 1, "爱": 1, "罕": 1, " ": 2}, 4, fold_script=True)
+
+
+@pytest.mark.parametrize(
+    ("posted", "expected"),
+    [
+        ("２３３３３３３", "2333"),
+        ("  AWSL\u200b\r\n", "awsl"),
+        ("好看好看好看好看", "好看好看"),
+        ("前方/n高能", "前方 高能"),
+        ("y/n", "y/n"),
+        ("1000000元", "1000000元"),
+        ("不好看", "不好看"),
+        ("\x00\ud800\u3000", ""),
+    ],
+)
+def test_normalise(posted, expected):
+    assert normalise(posted) == expected
+
+
+def test_repeats_can_be_kept():
+    assert normalise("233333", fold_repeats=False) == "233333"
+
+
+@given(ANY_TEXT)
+def test_any_text_becomes_one_tidy_line_of_valid_unicode(text):
+    result = normalise(text)
+    assert result == " ".join(result.split()) == result.encode().decode()
+
+
+@given(st.sampled_from("哈3w?"), st.integers(3, 200))
+def test_the_length_of_a_run_does_not_matter(character, length):
+    assert normalise("笑" + character * length) == "笑" + character * 3
+
+
+def test_scripts_share_a_token_and_pool_their_counts():
+    assert VOCABULARY.characters == "好看 爱"
+    assert VOCABULARY.tokenise(["愛", "爱"]).ids.tolist() == [4, 4]
+
+
+def test_unknown_characters_match_themselves_only():
+    first, again, other = VOCABULARY.tokenise(["罕罕见"]).ids
+    assert first == again != other
+
+
+@given(st.lists(ANY_TEXT, min_size=1))
+def test_every_text_has_between_one_and_max_tokens(texts):
+    tokens = VOCABULARY.tokenise([normalise(text) for text in texts])
+    assert tokens.lengths.tolist() == [min(max(len(normalise(text)), 1), 4) for text in texts]
+    assert ((tokens.ids > 0) & (tokens.ids < len(VOCABULARY))).all()
+    backwards = np.arange(len(texts))[::-1]
+    assert (tokens.take(backwards).take(backwards).ids == tokens.ids).all()
