@@ -14,7 +14,7 @@ from danvec.store.releases import Release, Releases
 if TYPE_CHECKING:
     import numpy as np
 
-    from danvec.model.index import Index
+    from danvec.model.explaining import NeighbourChooser
 
 MAX_NEIGHBOURS = 1000
 
@@ -57,11 +57,9 @@ class Explainer:
 
     def explain(self, text: str, k: int = 10) -> Explanation:
         """Up to `k` real comments that mean the same as `text`, never `text` itself."""
-        from danvec.model.explaining import explain
-
         if not 1 <= k <= MAX_NEIGHBOURS:
             raise DanvecError(f"k must be between 1 and {MAX_NEIGHBOURS}, not {k}.")
-        hits, supported = explain(self._encoder.normalise(text), k, self._encoder, self._index)
+        hits, supported = self._chooser.explain(self._encoder.normalise(text), k)
         neighbours = [
             Neighbour(hit["posted"], round(hit["score"], 4), hit["count"], [Sighting(**at) for at in hit["seen_at"]])
             for hit in hits
@@ -69,11 +67,13 @@ class Explainer:
         return Explanation(text, neighbours, supported)
 
     @cached_property
-    def _index(self) -> "Index":
+    def _chooser(self) -> "NeighbourChooser":
+        from danvec.model.explaining import NeighbourChooser
         from danvec.model.index import Index, Shard
 
         shards = self._release.manifest["stages"]["index"]["facts"]["shards"]
-        return Index(self._release.folder / "index", [Shard(**shard) for shard in shards])
+        index = Index(self._release.folder / "index", [Shard(**shard) for shard in shards])
+        return NeighbourChooser(self._encoder, index)
 
 
 def load(store: str | os.PathLike[str]) -> Explainer:

@@ -12,7 +12,7 @@ from pathlib import Path
 from danvec.api import Explanation, load
 from danvec.conf.errors import DanvecError, exit_on_error
 from danvec.conf.loading import load_settings
-from danvec.jobs.context import add_run_arguments, add_settings_arguments
+from danvec.jobs.context import Run, add_run_arguments, add_settings_arguments
 from danvec.jobs.pipeline import STAGES, run_command
 
 # A comment must not be able to send escape codes to a terminal, or to break a line.
@@ -46,6 +46,22 @@ def _parser() -> argparse.ArgumentParser:
     encode.add_argument("--store", required=True)
     encode.add_argument("--output", type=Path, required=True, metavar="VECTORS.npy")
     encode.set_defaults(command=_encode)
+
+    compare = commands.add_parser("compare", help="score danvec, the paper's model and the baselines on test videos")
+    add_run_arguments(compare, takes_input=False)
+    compare.add_argument("--output", type=Path, required=True, help="a new folder for the scores and a rating sheet")
+    compare.add_argument("--transformer", metavar="NAME", help="also score this sentence-transformer")
+    compare.set_defaults(command=_compare)
+
+    sweep = commands.add_parser("sweep", help="try other values of settings on validation videos")
+    sweep.add_argument("variations", nargs="+", metavar="KEY=VALUE,VALUE", help="such as prepare.window_s=1,3,12")
+    add_run_arguments(sweep, takes_input=False)
+    sweep.set_defaults(command=_sweep)
+
+    votes = commands.add_parser("votes", help="turn rated sheets into a human score for each model")
+    votes.add_argument("comparison", type=Path, help="the --output of compare")
+    votes.add_argument("sheets", nargs="+", type=Path, metavar="SHEET.xlsx", help="one for each rater")
+    votes.set_defaults(command=_votes)
 
     read = commands.add_parser("read", help="print a comment file as JSON lines")
     read.add_argument("file", type=Path)
@@ -85,6 +101,27 @@ def _encode(arguments: argparse.Namespace) -> None:
     with arguments.output.open("wb") as file:
         np.save(file, vectors)
     print(f"encode: {len(lines):,} lines in = {len(vectors):,} vectors out", file=sys.stderr)
+
+
+def _compare(arguments: argparse.Namespace) -> None:
+    from danvec.jobs.compare import compare
+
+    print(compare(Run.from_arguments(arguments), arguments.output, arguments.transformer))
+
+
+def _sweep(arguments: argparse.Namespace) -> None:
+    from danvec.jobs.sweep import sweep
+
+    print(sweep(Run.from_arguments(arguments), arguments.variations))
+
+
+def _votes(arguments: argparse.Namespace) -> None:
+    from danvec.jobs.report import table
+    from danvec.store.rating_sheets import human_scores
+
+    scores = human_scores(arguments.comparison, arguments.sheets)
+    rows = [(model, results, f"{score:.3f}") for model, results, score in scores.itertuples()]
+    print(table(["Model", "Results rated", f"Human score ({len(arguments.sheets)} raters)"], rows))
 
 
 def _read(arguments: argparse.Namespace) -> None:

@@ -16,7 +16,15 @@ PROFILES = Path(__file__).with_name("profiles")
 
 def load_settings(profile: str = "default", overrides: Sequence[str] = ()) -> Settings:
     """`profile` is a shipped profile's name or a TOML file; each override reads `section.key=value`."""
-    values = dict(_flatten(_read_profile(profile))) | dict(map(_parse_override, overrides))
+    return _checked(_read_profile(profile), overrides)
+
+
+def with_overrides(settings: Settings, overrides: Sequence[str]) -> Settings:
+    return _checked(settings.model_dump(), overrides)
+
+
+def _checked(profile: dict[str, Any], overrides: Sequence[str]) -> Settings:
+    values = dict(_flatten(profile)) | dict(map(_parse_override, overrides))
     known = dict(_flatten(Settings().model_dump()))
     sections: dict[str, dict[str, Any]] = {}
     for key, value in values.items():
@@ -48,7 +56,7 @@ def _read_profile(profile: str) -> dict[str, Any]:
 def _parse_override(override: str) -> tuple[str, str]:
     key, equals, value = override.partition("=")
     if not equals:
-        raise DanvecError(f"--set {override} has no value: write it as section.key=value.")
+        raise DanvecError(f"{override} has no value: write it as section.key=value.")
     return key.strip(), value.strip()
 
 

@@ -34,8 +34,8 @@ class PrepareSettings(Section):
 class ModelSettings(Section):
     dimensions: int = Field(default=256, ge=8, le=2048, multiple_of=8)
     ngram_rows: int = Field(default=1 << 20, ge=0, le=1 << 24)  # the most; a small corpus gets fewer
-    gru_units: int = Field(default=64, ge=0, le=4096)
-    character_width: int = Field(default=64, ge=1, le=1024)
+    gru_units: int = Field(default=32, ge=0, le=4096)
+    character_width: int = Field(default=32, ge=1, le=1024)
     vagueness: float = Field(default=1.7, ge=0)
 
     @model_validator(mode="after")
@@ -53,6 +53,7 @@ class TrainSettings(Section):
     batch_size: int = Field(default=4096, ge=8, le=1 << 18)  # comments a rank; a small corpus gets fewer
     similarity: Literal["contrastive", "cosine", "none"] = "contrastive"
     half_life_s: float = Field(default=4, gt=0)
+    chance_share: float = Field(default=0.5, ge=0, le=0.95)
     decoded_share: float = Field(default=0, ge=0, le=1)
     decoder_weight: float = Field(default=1, gt=0)
     decode_neighbour: bool = False
@@ -77,6 +78,7 @@ class IndexSettings(Section):
 class EvaluateSettings(Section):
     queries: int = Field(default=10_000, ge=100, le=20_000)
     decode: bool = False
+    candidates: int = Field(default=50_000, ge=100, le=2_000_000)
 
 
 class Settings(Section):

@@ -31,7 +31,8 @@ def main(run: Run) -> Outcome:
     shards = [Shard(**shard) for shard in run.work.receipt("index").facts["shards"]]
     version = run.work.receipt("train").id
     pools = in_pools(moments, count)
-    scores = scored(pools, folder / "train/model", version, folder / "index", shards, settings.decode).toPandas()
+    answered = scored(pools, folder / "train/model", version, folder / "index", shards, settings.decode)
+    scores: pd.DataFrame = answered.toPandas()
     metrics = summarise(scores, unseen_ngrams(scores["sample"], read_table(folder / "prepare/texts")))
     for name, title in METRICS.items():
         say(f"evaluate: {title} {show(metrics[name])}")

@@ -60,7 +60,9 @@ def moments(comments: DataFrame, split: str) -> DataFrame:
     )
     in_video = F.row_number().over(Window.partitionBy("video_id").orderBy("draw"))
     balanced = paired.where(F.col("partner").isNotNull()).withColumn("place", in_video)
-    return balanced.where(F.col("place") <= _MOMENTS_PER_VIDEO).drop("place").orderBy("draw").limit(_MAX_MOMENTS)
+    # A long video keeps only its lowest draws. Without a fresh draw, such videos would fill the first pools.
+    shuffled = balanced.where(F.col("place") <= _MOMENTS_PER_VIDEO).withColumn("draw", F.xxhash64("draw"))
+    return shuffled.drop("place").orderBy("draw").limit(_MAX_MOMENTS)
 
 
 def _slot(seconds: float) -> Column:

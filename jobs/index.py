@@ -38,7 +38,7 @@ def main(run: Run) -> Outcome:
 def partition_by_shard(vectors: DataFrame, shard_rows: int) -> DataFrame:
     """As few shards as the budget allows. Well-attested texts and the rest never share one."""
     attested = F.col("videos") >= ATTESTED_VIDEOS
-    sizes = dict(vectors.groupBy(attested).count().collect())
+    sizes: dict[bool, int] = dict(vectors.groupBy(attested).count().collect())
     rare, common = (max(1, math.ceil(sizes.get(kind, 0) / shard_rows)) for kind in (False, True))
     spread = F.xxhash64("text")
     shard = F.when(attested, rare + F.pmod(spread, F.lit(common))).otherwise(F.pmod(spread, F.lit(rare)))

@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
@@ -28,14 +29,15 @@ def main(run: Run) -> Outcome:
     settings, folder = run.settings.prepare, run.work_folder / "prepare"
     captured = read_table(*run.comments.parts())
     judged = write_table(normalise(without_recaptures(captured), settings), folder / "comments")
-    dropped = dict(judged.groupBy("dropped").count().collect())
+    dropped: dict[Any, int] = dict(judged.groupBy("dropped").count().collect())
     kept = dropped.pop(None, 0)
     rows = captured.count()
     account = Account("comments", rows, kept, {"recaptured": rows - kept - sum(dropped.values()), **dropped})
     if kept < _MIN_PAIRED_COMMENTS:
         raise DanvecError(f"Too little data: training needs at least {_MIN_PAIRED_COMMENTS} comments ({account}).")
 
-    comments = with_split(judged.where(F.col("dropped").isNull()), settings)
+    # Split before filtering, so that models with different text rules can be compared on the same videos.
+    comments = with_split(judged, settings).where(F.col("dropped").isNull())
     sizes = comments.groupBy("split").agg(F.count("*").alias("comments"), F.count_distinct("video_id").alias("videos"))
     splits = {row.split: {"comments": row.comments, "videos": row.videos} for row in sizes.orderBy("split").collect()}
     training = comments.where(F.col("split") == "train")
@@ -118,7 +120,7 @@ def distinct_texts(comments: DataFrame) -> DataFrame:
 def write_windows(windows: DataFrame, vocabulary: Vocabulary, path: Path) -> tuple[int, int]:
     """Shuffle and write the windows that hold a pair. Returns the comments in them, and those left alone."""
     windows = windows.persist()
-    comments = dict(windows.groupBy(F.col("size") > 1).sum("size").collect())
+    comments: dict[bool, int] = dict(windows.groupBy(F.col("size") > 1).sum("size").collect())
     paired, alone = comments.get(True, 0), comments.get(False, 0)
     # A file is one row group: Petastorm's unit of sharding, and the pool that a batch is drawn from.
     shuffled = windows.where(F.col("size") > 1).repartition(1 + paired // _COMMENTS_PER_FILE, "draw")

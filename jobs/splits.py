@@ -33,8 +33,8 @@ def reuploads(comments: DataFrame) -> DataFrame:
 
     Each text links its videos to the first that has it, so the work grows with the rows, not with pairs of videos.
     """
-    telling = comments.where(F.length("text") >= _TELLING_LENGTH)
-    sightings = telling.groupBy("video_id", F.xxhash64("text").alias("text")).agg(F.min("offset_s").alias("offset_s"))
+    telling = comments.where(F.length("posted") >= _TELLING_LENGTH)
+    sightings = telling.groupBy("video_id", F.xxhash64("posted").alias("text")).agg(F.min("offset_s").alias("offset_s"))
     videos = telling.groupBy("video_id").agg(F.min("batch").alias("batch"), F.count("*").alias("size"))
     sightings = sightings.join(videos, "video_id", "inner")
     first = F.min(F.struct("batch", "video_id", "offset_s", "size")).over(Window.partitionBy("text"))

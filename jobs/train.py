@@ -1,9 +1,11 @@
 """Train the encoder under DistributedDataParallel, started by Spark's TorchDistributor or by torchrun."""
 
 import json
+import math
 import sys
 import time
 from contextlib import ExitStack, redirect_stdout
+from typing import Any
 
 import pyarrow.parquet as pq
 import torch
@@ -21,6 +23,7 @@ from danvec.store.account import Account
 
 # Each CPU rank holds a whole model and receives every other rank's gradient, so more of them gain little.
 _MAX_CPU_RANKS = 4
+_CORES_PER_LOCAL_RANK = 2
 
 
 def main(run: Run) -> Outcome:
@@ -31,9 +34,10 @@ def main(run: Run) -> Outcome:
     conf, ranks = spark().conf, run.settings.train.ranks
     if is_local(conf.get("spark.master") or ""):
         # Spark need not know of this machine's GPUs: the ranks find them.
-        gpus = torch.cuda.device_count()
-        distributor = TorchDistributor(ranks or gpus or min(slots(), _MAX_CPU_RANKS), local_mode=True, use_gpu=False)
-        threads = max(1, min(slots(), machine.cores()) // distributor.num_processes)
+        gpus, cores = torch.cuda.device_count(), min(slots(), machine.cores())
+        ranks = ranks or gpus or min(math.ceil(cores / _CORES_PER_LOCAL_RANK), _MAX_CPU_RANKS)
+        distributor = TorchDistributor(ranks, local_mode=True, use_gpu=False)
+        threads = max(1, cores // ranks)
     else:
         gpus = int(float(conf.get("spark.task.resource.gpu.amount", None) or 0))
         threads = int(conf.get("spark.task.cpus", None) or 1)
@@ -42,7 +46,7 @@ def main(run: Run) -> Outcome:
         distributor = TorchDistributor(ranks, local_mode=False, use_gpu=gpus > 0)
     distributor.logger.setLevel("WARNING")
     with redirect_stdout(sys.stderr):
-        outcome = distributor.run(_train_for_spark, run, threads)
+        outcome: Any = distributor.run(_train_for_spark, run, threads)
     if isinstance(outcome, DanvecError):
         raise outcome
     return outcome

@@ -52,7 +52,9 @@ class GruEncoder:
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        save_file(self.network.state_dict(), folder / "weights.safetensors")
+        # The table is nearly all of the file, and half precision changes no ranking.
+        weights = {name: w.half() if name.startswith("ngrams.") else w for name, w in self.network.state_dict().items()}
+        save_file(weights, folder / "weights.safetensors")
         description = {
             "normalisation": {"version": rules.RULES_VERSION, "fold_repeats": self.fold_repeats},
             "network": self.network.settings.model_dump(),

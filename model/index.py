@@ -38,6 +38,10 @@ class Index:
             s: pa.ipc.open_file(pa.memory_map(str(folder / f"{s.name}.arrow"))).get_batch(0) for s in listing
         }
 
+    def attested_texts(self) -> pa.Table:
+        schema = next(iter(self._texts.values())).schema
+        return pa.Table.from_batches([texts for shard, texts in self._texts.items() if shard.attested], schema)
+
     def search(self, queries: np.ndarray, k: int, *, in_train: bool = False, attested: bool = False) -> pa.Table:
         """The `k` nearest texts of each query: `query` (its row), `score` and the texts' columns, best first.
 

@@ -12,7 +12,7 @@ from danvec.conf.settings import TrainSettings
 from danvec.model.network import Network
 from danvec.model.windows import Windows
 
-SHARPNESS = 8.0  # the inverse temperature of the contrastive loss
+SHARPNESS = 11.0  # the inverse temperature of the contrastive loss
 # Comments compete within blocks of about this size. A block's scores fit in the processor's cache.
 _BLOCK = 1024
 
@@ -31,7 +31,7 @@ class Objective(nn.Module):
         if settings.similarity == "contrastive":
             tokens, neighbours = windows.tokens, np.repeat(other, windows.sizes)
             vectors = self.network(tokens)
-            loss = contrastive_loss(self.network.to_unit(vectors, tokens), windows, settings.half_life_s)
+            loss = contrastive_loss(self.network.to_unit(vectors, tokens), windows, settings)
         else:
             tokens = windows.tokens.take(np.concatenate([one, other]))
             neighbours = np.roll(np.arange(len(tokens)), len(one))
@@ -45,10 +45,10 @@ class Objective(nn.Module):
         return loss
 
 
-def contrastive_loss(units: Tensor, windows: Windows, half_life_s: float) -> Tensor:
+def contrastive_loss(units: Tensor, windows: Windows, settings: TrainSettings) -> Tensor:
     """Pull together every pair in a window, the more the closer in time, and push away other windows' comments."""
     first, second = windows.close_pairs()
-    weights = 0.5 ** ((windows.offsets[second] - windows.offsets[first]) / half_life_s)
+    weights = 0.5 ** ((windows.offsets[second] - windows.offsets[first]) / settings.half_life_s)
     # One sender's run of comments shows a habit, not a shared meaning.
     weights *= (windows.senders[first] != windows.senders[second]) | (windows.senders[first] == 0)
     # Without this a crowd would count by the square of its size.
@@ -63,34 +63,38 @@ def contrastive_loss(units: Tensor, windows: Windows, half_life_s: float) -> Ten
         units.float().split(np.diff(cuts).tolist()), cuts, pairwise(np.searchsorted(first, cuts)), strict=False
     ):
         pairs = (first[low:high] - start, second[low:high] - start, weights[low:high].astype(np.float32))
-        total = total + _BlockLoss.apply(block, *(torch.as_tensor(array, device=units.device) for array in pairs))
+        tensors = (torch.as_tensor(array, device=units.device) for array in pairs)
+        total = total + _BlockLoss.apply(block, *tensors, settings.chance_share)
     return total / max(2 * weights.sum(), 1e-9)
 
 
 class _BlockLoss(torch.autograd.Function):
-    """The sum, over pairs in both directions, of weight × (log Σ exp(score of a stranger) − score of the pair).
+    """The sum, over pairs in both directions, of −weight × log(chance + (1 − chance) × lift) / (1 − chance).
 
+    A pair's lift is the exponential of its score, over the mean of that for strangers. Many neighbours have nothing
+    to do with each other; `chance` lets the model give up on those, where the usual loss would make it learn them.
     Scores are symmetric and bounded, so the gradient needs one matrix product and no softmax pass.
     """
 
     @staticmethod
-    def forward(ctx: Any, units: Tensor, first: Tensor, second: Tensor, weights: Tensor) -> Tensor:
+    def forward(ctx: Any, units: Tensor, first: Tensor, second: Tensor, weights: Tensor, chance: float) -> Tensor:
         with torch.autocast(units.device.type, enabled=False):
-            scores = (SHARPNESS * units) @ units.T
-            attraction = 2 * weights @ scores[first, second]
-            slopes = scores.exp_().fill_diagonal_(0)
+            slopes = ((SHARPNESS * units) @ units.T).exp_().fill_diagonal_(0)
+            paired, sides = slopes[first, second], torch.stack([first, second])
             slopes[first, second] = slopes[second, first] = 0
             strangers = 1 + slopes.sum(dim=1)
-            pull = units.new_zeros(len(units)).index_add_(0, first, weights).index_add_(0, second, weights)
-            share = pull / strangers
-            slopes *= share[:, None] + share
-            slopes[first, second] = slopes[second, first] = -2 * weights
+            lift = paired * len(units) / strangers[sides]
+            likelihood = chance + (1 - chance) * lift
+            pull = weights * lift / likelihood
+            push = units.new_zeros(len(units)).index_add_(0, sides.ravel(), pull.ravel()) / strangers
+            slopes *= push[:, None] + push
+            slopes[first, second] = slopes[second, first] = -pull.sum(dim=0)
             ctx.save_for_backward(slopes @ units)
-            return pull @ strangers.log() - attraction
+            return -(weights * likelihood.log()).sum() / (1 - chance)
 
     @staticmethod
-    def backward(ctx: Any, *outer: Tensor) -> tuple[Tensor, None, None, None]:
-        return ctx.saved_tensors[0] * (SHARPNESS * outer[0]), None, None, None
+    def backward(ctx: Any, *outer: Tensor) -> tuple[Tensor, None, None, None, None]:
+        return ctx.saved_tensors[0] * (SHARPNESS * outer[0]), None, None, None, None
 
 
 def _one_pair_each(sizes: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -21,7 +21,7 @@ def scramble(keys: np.ndarray) -> np.ndarray:
 
 
 class NgramTable(nn.Module):
-    """Each character has its own row. Pairs share `pair_rows` by hash, so one that training never saw matches itself."""
+    """Each character has its own row. Pairs share `pair_rows` by hash, so even an unseen one matches itself."""
 
     def __init__(self, characters: int, pair_rows: int, dimensions: int) -> None:
         super().__init__()
@@ -35,7 +35,7 @@ class NgramTable(nn.Module):
         nn.init.normal_(self.rows.weight, std=1.3 / self.rows.embedding_dim**0.5)
 
     def forward(self, tokens: Tokens) -> Tensor:
-        return _SumRows.apply(self.rows.weight, *self._features(tokens), self.rows.sparse)
+        return _SumRows.apply(self.rows.weight, *self._features(tokens), self.rows.sparse).float()
 
     def _features(self, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
         """The text and the row of each distinct feature, by text. The start and the end of a text pair up too."""

@@ -18,7 +18,7 @@ class RowAdagrad(Optimizer):
 
     def __init__(self, table: Tensor, lr: float, decay: float, gradient_unit: float) -> None:
         super().__init__([table], {"lr": lr, "decay": decay})
-        start = 0.25 / table.shape[1] * gradient_unit**2
+        start = 0.125 / table.shape[1] * gradient_unit**2
         self.state[table] = {"squares": table.new_full((len(table),), start), "step": torch.zeros(())}
 
     @torch.no_grad()

@@ -43,6 +43,7 @@ class Ranks:
 @contextmanager
 def joined(threads: int | None = None) -> Iterator[Ranks]:
     """NCCL with one rank a GPU where there are enough GPUs, and gloo elsewhere."""
+    machine.reuse_freed_memory()
     neighbours = int(os.environ["LOCAL_WORLD_SIZE"])
     torch.set_num_threads(threads or max(1, machine.cores() // neighbours))
     if torch.cuda.device_count() >= neighbours:

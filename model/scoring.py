@@ -16,6 +16,7 @@ METRICS = {
     "moment_recall_no_shared_char": "Moment recall@10, no shared character",
 }
 _RESAMPLES = 1000
+_SCORES_AT_ONCE = 1 << 24
 
 
 class Encoder(Protocol):
@@ -23,8 +24,21 @@ class Encoder(Protocol):
         """One unit vector for each normalised text, as a dense or sparse matrix."""
 
 
-def score_moments(moments: pd.DataFrame, encoder: Encoder, results: list[list[str]]) -> pd.DataFrame:
-    """One row per moment. `results` answer each moment's query; a moment in a partial pool gets rank 0."""
+def nearest_texts(queries: Sequence[str], candidates: Sequence[str], encoder: Encoder) -> list[list[str]]:
+    """Each query's ten nearest candidates by exact search, less the query itself."""
+    vectors, known = encoder.encode(queries), encoder.encode(candidates)
+    depth, step = min(metrics.TOP + 1, len(candidates)), max(1, _SCORES_AT_ONCE // len(candidates))
+    results = []
+    for start in range(0, len(queries), step):
+        distances = -metrics.similarities(vectors[start : start + step], known)
+        for query, row in zip(queries[start : start + step], distances, strict=True):
+            best = sorted(np.argpartition(row, depth - 1)[:depth], key=row.__getitem__)
+            results.append([candidates[place] for place in best if candidates[place] != query][: metrics.TOP])
+    return results
+
+
+def rank_moments(moments: pd.DataFrame, encoder: Encoder) -> pd.DataFrame:
+    """The `rank` of each moment's partner, or 0 in a partial pool."""
     queries, partners = moments["query"].tolist(), moments["partner"].tolist()
     ranks = metrics.moment_ranks(encoder.encode(queries), encoder.encode(partners))
     return pd.DataFrame(
@@ -32,44 +46,61 @@ def score_moments(moments: pd.DataFrame, encoder: Encoder, results: list[list[st
             "video_id": moments["video_id"].tolist(),
             "rank": np.pad(ranks, (0, len(moments) - len(ranks))),
             "reworded": metrics.share_no_character(queries, partners),
-            "bleu": [metrics.bleu_counts(*pair) for pair in zip(results, moments["context"], strict=True)],
-            "diversity": [metrics.diversity(texts) for texts in results],
-            "sample": [metrics.fluency_sample(*pair) for pair in zip(queries, results, strict=True)],
         }
     )
 
 
+def score_moments(moments: pd.DataFrame, encoder: Encoder, results: list[list[str]]) -> pd.DataFrame:
+    """One row per moment. `results` answer each moment's query."""
+    return rank_moments(moments, encoder).assign(
+        bleu=[metrics.bleu_counts(*pair) for pair in zip(results, moments["context"], strict=True)],
+        diversity=[metrics.diversity(texts) for texts in results],
+        sample=[metrics.fluency_sample(*pair) for pair in zip(moments["query"], results, strict=True)],
+    )
+
+
 def summarise(scores: pd.DataFrame, unseen_ngrams: Collection[str]) -> dict[str, dict[str, float] | None]:
-    """Each metric's `value` and 95% interval, or None if it is undefined.
-
-    The bootstrap draws whole videos, because the moments of one video are far from independent.
-    """
-    found = (scores["rank"] <= metrics.TOP).astype(float).where(scores["rank"] > 0)
-    means = {
-        "fluency": scores["sample"].map(lambda sample: metrics.fluency(sample, unseen_ngrams)),
-        "diversity": scores["diversity"],
-        "moment_recall": found,
-        "moment_recall_no_shared_char": found.where(scores["reworded"]),
+    """Each metric's `value` and 95% interval, or None if it is undefined."""
+    videos, fluency = scores["video_id"], scores["sample"].map(lambda sample: metrics.fluency(sample, unseen_ngrams))
+    draws = {
+        "bleu4": np.array([metrics.bleu(counts) for counts in _totals(np.stack(scores["bleu"].tolist()), videos)]),
+        "fluency": _means(fluency, videos),
+        "diversity": _means(scores["diversity"], videos),
+        **recall_draws(scores),
     }
-    video, names = pd.factorize(scores["video_id"], sort=True)
-    resamples = np.random.default_rng(0).multinomial(len(names), np.full(len(names), 1 / len(names)), _RESAMPLES)
-    weights = np.vstack([np.ones(len(names)), resamples])
-
-    def totals(values: Any) -> np.ndarray:
-        return weights @ pd.DataFrame(values).astype(float).groupby(video).sum().to_numpy()
-
-    draws = {"bleu4": np.array([metrics.bleu(counts) for counts in totals(np.stack(scores["bleu"].tolist()))])}
-    with np.errstate(invalid="ignore"):
-        draws |= {name: (totals(values) / totals(values.notna())).ravel() for name, values in means.items()}
-    return {name: _interval(values) for name, values in draws.items()}
+    return {name: interval(values) for name, values in draws.items()}
 
 
-def show(estimate: dict[str, float] | None) -> str:
-    return "undefined" if estimate is None else "{value:.3f} ({low:.3f} to {high:.3f})".format(**estimate)
+def recall_draws(ranked: pd.DataFrame) -> dict[str, np.ndarray]:
+    found = (ranked["rank"] <= metrics.TOP).astype(float).where(ranked["rank"] > 0)
+    return {
+        "moment_recall": _means(found, ranked["video_id"]),
+        "moment_recall_no_shared_char": _means(found.where(ranked["reworded"]), ranked["video_id"]),
+    }
 
 
-def _interval(draws: np.ndarray) -> dict[str, float] | None:
+def interval(draws: np.ndarray) -> dict[str, float] | None:
+    """The first draw is the sample itself, and the rest are its resamples."""
     if np.isnan(draws[0]):
         return None
     low, high = np.nanpercentile(draws[1:], [2.5, 97.5])
     return {"value": float(draws[0]), "low": float(low), "high": float(high)}
+
+
+def show(estimate: dict[str, float] | None, style: str = ".3f") -> str:
+    if estimate is None:
+        return "undefined"
+    return f"{estimate['value']:{style}} ({estimate['low']:{style}} to {estimate['high']:{style}})"
+
+
+def _means(values: pd.Series, videos: pd.Series) -> np.ndarray:
+    with np.errstate(invalid="ignore"):
+        return (_totals(values, videos) / _totals(values.notna(), videos)).ravel()
+
+
+def _totals(values: Any, videos: pd.Series) -> np.ndarray:
+    """Column sums for each draw. A resample draws whole videos, because a video's moments are far from independent."""
+    video, names = pd.factorize(videos, sort=True)
+    resamples = np.random.default_rng(0).multinomial(len(names), np.full(len(names), 1 / len(names)), _RESAMPLES)
+    weights = np.vstack([np.ones(len(names)), resamples])
+    return weights @ pd.DataFrame(values).astype(float).groupby(video).sum().to_numpy()

@@ -26,6 +26,7 @@ from danvec.model.windows import WindowFiles, Windows
 
 _MIN_STEPS = 200
 _VALIDATIONS = 10
+_VALIDATION_PAIRS = 5000  # enough for a curve; the time comes out of training
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,8 @@ class Trainer:
         return min(1.0, max(progress.step / self._steps, by_clock if by_clock > 0.1 else 0))
 
     def _validate(self) -> dict[str, float | None]:
-        queries, partners = self._corpus.validation_queries, self._corpus.validation_partners
+        queries = self._corpus.validation_queries[:_VALIDATION_PAIRS]
+        partners = self._corpus.validation_partners[:_VALIDATION_PAIRS]
         if len(queries) < metrics.MIN_POOL:
             return {}
         ranks = metrics.moment_ranks(self.encoder.encode(queries), self.encoder.encode(partners))

@@ -57,10 +57,12 @@ class Vocabulary:
     traditional: str  # each of these is read as the character at the same place in `simplified`
     simplified: str
     max_tokens: int
+    pinyin: str = ""  # the commonest reading of each of `characters`, comma-separated; empty for one that has none
 
     @classmethod
     def from_counts(cls, counts: Mapping[str, int], max_tokens: int, fold_script: bool) -> Self:
         import opencc
+        import pypinyin
 
         converted = opencc.OpenCC("t2s").convert("\n".join(_HAN)).split("\n") if fold_script else _HAN
         folds = {old: new for old, new in zip(_HAN, converted, strict=True) if old != new and len(new) == 1}
@@ -69,7 +71,9 @@ class Vocabulary:
             folded = folds.get(character, character)
             totals[folded] = totals.get(folded, 0) + count
         known = sorted((c for c in totals if totals[c] >= _MIN_COUNT), key=lambda c: (-totals[c], c))
-        return cls("".join(known[:_MAX_CHARACTERS]), "".join(folds), "".join(folds.values()), max_tokens)
+        characters = "".join(known[:_MAX_CHARACTERS])
+        pinyin = ",".join("".join(pypinyin.lazy_pinyin(character, errors="ignore")) for character in characters)
+        return cls(characters, "".join(folds), "".join(folds.values()), max_tokens, pinyin)
 
     def __len__(self) -> int:
         return 1 + len(self.characters) + _UNKNOWN_BUCKETS
@@ -86,6 +90,12 @@ class Vocabulary:
     def fold(self, text: str) -> str:
         """The text as the model reads it: in one script."""
         return text.translate(self._folds)
+
+    def readings(self) -> dict[str, str]:
+        """The pinyin of each Chinese character, in either script."""
+        known = {c: reading for c, reading in zip(self.characters, self.pinyin.split(","), strict=False) if reading}
+        scripts = zip(self.traditional, self.simplified, strict=True)
+        return known | {old: known[new] for old, new in scripts if new in known}
 
     @cached_property
     def _folds(self) -> dict[int, int]:

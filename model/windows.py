@@ -57,7 +57,9 @@ class WindowFiles:
     filesystem: FileSystem
     paths: list[str]
 
-    def batches(self, size: int, seed: int, rank: int = 0, ranks: int = 1, skip: int = 0) -> Generator[Windows, None, None]:
+    def batches(
+        self, size: int, seed: int, rank: int = 0, ranks: int = 1, skip: int = 0
+    ) -> Generator[Windows, None, None]:
         """Batches of about `size` comments, without end: a rank with a small shard just starts its next epoch sooner.
 
         The stream depends on the arguments alone, so `skip` puts a resumed run exactly where it stopped.

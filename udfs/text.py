@@ -13,7 +13,7 @@ from danvec.model.vocabulary import Vocabulary, code_points
 
 
 def normalised(column: str, fold_repeats: bool) -> Column:
-    @F.arrow_udf("string")
+    @F.arrow_udf("string")  # type: ignore[call-overload]
     def normalise_batch(texts: pa.Array) -> pa.Array:
         coded = texts.dictionary_encode()
         distinct = [normalise(text, fold_repeats) for text in coded.dictionary.to_pylist()]

@@ -1,7 +1,6 @@
 import random
 
 import pyarrow.parquet as pq
-import pytest
 from pyspark.sql import functions as F
 
 from danvec.conf.loading import load_settings

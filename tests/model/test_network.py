@@ -51,7 +51,8 @@ def test_the_tables_gradient_is_the_true_one(network, sparse):
     torch.testing.assert_close((table.rows.weight.grad.to_dense() * change).sum(), effect, rtol=1e-4, atol=1e-4)
 
 
-def test_the_contrastive_loss_and_its_gradient_follow_the_formula():
+@pytest.mark.parametrize("chance", [0, 0.5])
+def test_the_contrastive_loss_and_its_gradient_follow_the_formula(chance):
     units = nn.functional.normalize(torch.randn(5, 4)).requires_grad_()
     weights = torch.zeros(5, 5)
     weights[0, 1], weights[1, 2], weights[3, 4] = 0.5, 0.5, 1  # comments 0 and 2 have one sender
@@ -61,8 +62,9 @@ def test_the_contrastive_loss_and_its_gradient_follow_the_formula():
     window = torch.tensor([0, 0, 0, 1, 1])
     scores = SHARPNESS * units @ units.T
     strangers = (scores.exp() * (window[:, None] != window)).sum(dim=1, keepdim=True)
-    expected = (weights * (strangers.log1p() - scores)).sum() / weights.sum()
-    actual = contrastive_loss(units, WINDOWS, half_life_s=2)
+    likelihood = chance + (1 - chance) * scores.exp() / ((1 + strangers) / 5)
+    expected = -(weights * likelihood.log()).sum() / weights.sum() / (1 - chance)
+    actual = contrastive_loss(units, WINDOWS, TrainSettings(half_life_s=2, chance_share=chance))
     torch.testing.assert_close(actual, expected)
     torch.testing.assert_close(torch.autograd.grad(actual, units), torch.autograd.grad(expected, units))
 
@@ -96,6 +98,8 @@ def test_the_decoder_learns_to_spell_its_vectors():
 def test_a_vector_depends_on_its_text_alone_and_survives_saving(network, tmp_path):
     encoder = GruEncoder(network, VOCABULARY, fold_repeats=True)
     encoder.save(tmp_path)
-    one_by_one = np.vstack([GruEncoder.load(tmp_path).encode([text]) for text in TEXTS])
-    np.testing.assert_allclose(encoder.encode(TEXTS), one_by_one, atol=1e-6)
+    loaded = GruEncoder.load(tmp_path)
+    one_by_one = np.vstack([loaded.encode([text]) for text in TEXTS])
+    np.testing.assert_allclose(loaded.encode(TEXTS), one_by_one, atol=1e-6)
+    np.testing.assert_allclose(encoder.encode(TEXTS), one_by_one, atol=1e-3)
     np.testing.assert_allclose(np.linalg.norm(one_by_one, axis=1), 1, atol=1e-6)

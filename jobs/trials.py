@@ -1,0 +1,59 @@
+"""Train models side by side on one store's comments, each in a folder of its own and all on one split by video."""
+
+import hashlib
+from dataclasses import replace
+
+import pandas as pd
+
+from danvec.conf.errors import DanvecError
+from danvec.conf.loading import with_overrides
+from danvec.conf.section import Section
+from danvec.conf.settings import PrepareSettings, Settings
+from danvec.jobs.context import Run
+from danvec.jobs.pipeline import run_stage
+from danvec.model.encoder import GruEncoder
+from danvec.model.metrics import MIN_POOL, POOL
+
+_ONE_SPLIT = [
+    f"prepare.{key}={getattr(PrepareSettings(), key)}" for key in ("split_by", "validation_share", "test_share")
+]
+
+
+def prepared(run: Run, settings: Settings) -> Run:
+    """The caller has claimed the work folder."""
+    settings = with_overrides(settings, _ONE_SPLIT)
+    trial = replace(run, settings=settings, work_folder=run.work_folder / "trials" / _name(settings.prepare))
+    run_stage(trial, "prepare")
+    return trial
+
+
+def trained(run: Run, settings: Settings) -> Run:
+    """Trials with the same `prepare` settings share that stage's output."""
+    shared = prepared(run, settings)
+    trial = replace(shared, work_folder=shared.work_folder / _name(settings.model, settings.train))
+    trial.work_folder.mkdir(exist_ok=True)
+    if not (link := trial.work_folder / "prepare").is_symlink():
+        link.symlink_to("../prepare")
+    run_stage(trial, "train")
+    return trial
+
+
+def encoder_of(trial: Run) -> GruEncoder:
+    return GruEncoder.load(trial.work_folder / "train/model")
+
+
+def training_seconds(trial: Run) -> float:
+    return trial.work.receipt("train").facts["seconds"]
+
+
+def held_out(trial: Run, split: str) -> pd.DataFrame:
+    """The moments to score with, in whole pools."""
+    moments = pd.read_parquet(trial.work_folder / "prepare" / split).sort_values("draw")
+    count = min(len(moments), trial.settings.evaluate.queries)
+    if count < MIN_POOL:
+        raise DanvecError(f"Too little data: the {split} split has {count} moments, and scoring needs {MIN_POOL}.")
+    return moments.head(count - count % min(POOL, count))
+
+
+def _name(*sections: Section) -> str:
+    return hashlib.sha256("".join(section.model_dump_json() for section in sections).encode()).hexdigest()[:12]

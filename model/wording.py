@@ -1,0 +1,43 @@
+"""How two normalised texts relate on the surface: in spelling and in negation."""
+
+import re
+from dataclasses import dataclass
+from typing import Self
+
+from danvec.model.text import ngrams
+
+# Punctuation, faces and the particles that end a sentence add tone, not meaning.
+_DECORATION = re.compile(r"(?![+-]\d)[\W_]|[啊呀啦哦哇吧呢嘛了]+(?!\w)")
+_REPEAT = re.compile(r"(.{1,8}?)\1+")
+_NEGATION = re.compile(r"[不没别无未莫]|非(?!常)|ない|ません|\b(?:not?|never)\b|n't")
+_LATIN_WORD = re.compile("[a-z]+")
+# Longer texts are compared by their beginning, as the model reads them.
+_MAX_LENGTH = 64
+
+
+@dataclass(frozen=True)
+class Wording:
+    core: str  # the text without decoration or repeats
+    parts: frozenset[str]
+    negations: int
+
+    @classmethod
+    def of(cls, text: str) -> Self:
+        text = text[:_MAX_LENGTH]
+        core = _REPEAT.sub(r"\1", _DECORATION.sub("", text) or text)
+        # One Chinese character says something. One Latin letter does not.
+        letter_pairs = {pair for word in _LATIN_WORD.findall(core) for pair in ngrams(word, 2) or [word]}
+        parts = frozenset(_LATIN_WORD.sub("", core)) | letter_pairs
+        return cls(core, parts, len(_NEGATION.findall(_REPEAT.sub(r"\1", text))))
+
+    def share_in(self, other: "Wording") -> float:
+        """How much of this wording the other one repeats, from 0 to 1."""
+        return len(self.parts & other.parts) / max(1, len(self.parts))
+
+    def overlap(self, other: "Wording") -> float:
+        """How much of the shorter wording the longer one repeats."""
+        return max(self.share_in(other), other.share_in(self))
+
+    def opposes(self, other: "Wording") -> bool:
+        """The same words, one side negated: 好看 and 不好看."""
+        return (self.negations - other.negations) % 2 == 1 and self.overlap(other) >= 0.6
