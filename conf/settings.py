@@ -36,7 +36,6 @@ class ModelSettings(Section):
     ngram_rows: int = Field(default=1 << 20, ge=0, le=1 << 24)  # the most; a small corpus gets fewer
     gru_units: int = Field(default=32, ge=0, le=4096)
     character_width: int = Field(default=32, ge=1, le=1024)
-    vagueness: float = Field(default=1.7, ge=0)
 
     @model_validator(mode="after")
     def _something_reads_the_text(self) -> Self:
@@ -52,14 +51,12 @@ class TrainSettings(Section):
     ranks: int | None = Field(default=None, ge=1)
     batch_size: int = Field(default=4096, ge=8, le=1 << 18)  # comments a rank; a small corpus gets fewer
     similarity: Literal["contrastive", "cosine", "none"] = "contrastive"
-    half_life_s: float = Field(default=4, gt=0)
     chance_share: float = Field(default=0.5, ge=0, le=0.95)
     decoded_share: float = Field(default=0, ge=0, le=1)
     decoder_weight: float = Field(default=1, gt=0)
     decode_neighbour: bool = False
     learning_rate: float = Field(default=0.003, gt=0)
     ngram_learning_rate: float = Field(default=0.3, gt=0)
-    ngram_decay: float = Field(default=1, ge=0)
     checkpoint_minutes: float = Field(default=5, ge=0)
     seed: int = Field(default=0, ge=0, lt=1 << 32)
 

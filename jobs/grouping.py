@@ -13,7 +13,7 @@ _MAX_MOMENTS = 20_000
 
 
 def windows(comments: DataFrame, settings: PrepareSettings) -> DataFrame:
-    """One row per window: `comments` in time order, their number as `size`, and a `draw` to shuffle by.
+    """One row per window: its `comments`, their number as `size`, and a `draw` to shuffle by.
 
     A text counts once in a window, which damps floods. A crowded window is cut into runs of like size.
     """
@@ -23,11 +23,7 @@ def windows(comments: DataFrame, settings: PrepareSettings) -> DataFrame:
     slot = Window.partitionBy("video_id", "slot").orderBy("offset_s", F.xxhash64("video_id", "slot", "text"))
     total = F.count("*").over(slot.rowsBetween(Window.unboundedPreceding, Window.unboundedFollowing))
     run = F.floor((F.row_number().over(slot) - 1) * F.ceil(total / settings.window_size) / total)
-    comment = F.struct(
-        (F.col("offset_s") - F.col("slot") * settings.window_s).alias("offset"),
-        "text",
-        F.coalesce("sender", F.lit(0)).alias("sender"),
-    )
+    comment = F.struct("text", F.coalesce("sender", F.lit(0)).alias("sender"))
     runs = distinct.withColumn("run", run).groupBy("video_id", "slot", "run")
     return runs.agg(F.sort_array(F.collect_list(comment)).alias("comments")).select(
         "comments", F.size("comments").alias("size"), F.xxhash64("video_id", "slot", "run").alias("draw")
@@ -41,7 +37,7 @@ def moments(comments: DataFrame, split: str) -> DataFrame:
     """
     videos = comments.where(F.col("split") == split).select("video_id").distinct()
     slotted = comments.join(videos, "video_id", "left_semi").withColumn("slot", _slot(MOMENT_S))
-    comment = F.struct((F.col("split") != split).alias("other_split"), "draw", "text", "sender")
+    comment = F.struct((F.col("split") != split).alias("other_split"), "draw", "text", "sender", "posted")
     place = F.row_number().over(Window.partitionBy("video_id", "slot").orderBy(comment))
     kept = slotted.withColumn("place", place).where(F.col("place") <= _MOMENT_SIZE)
     grouped = kept.groupBy("video_id", "slot").agg(F.sort_array(F.collect_list(comment)).alias("comments"))
@@ -51,11 +47,14 @@ def moments(comments: DataFrame, split: str) -> DataFrame:
     def is_partner(other: Column) -> Column:
         return (other["text"] != query["text"]) & F.coalesce(other["sender"] != query["sender"], F.lit(True))
 
+    partner = F.get(F.filter(others, is_partner), 0)
     paired = grouped.where(~query["other_split"]).select(
         "video_id",
         F.xxhash64("video_id", "slot").alias("draw"),
         query["text"].alias("query"),
-        F.get(F.filter(others, is_partner), 0)["text"].alias("partner"),
+        partner["text"].alias("partner"),
+        query["posted"].alias("posted_query"),
+        partner["posted"].alias("posted_partner"),
         others["text"].alias("context"),
     )
     in_video = F.row_number().over(Window.partitionBy("video_id").orderBy("draw"))

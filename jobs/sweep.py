@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from danvec.conf.loading import with_overrides
 from danvec.conf.settings import Settings
@@ -21,7 +22,8 @@ def sweep(run: Run, variations: Sequence[str]) -> str:
             changes[f"{key}={value}"] = with_overrides(run.settings, [key + equals + value])
     run.work.source("prepare")
     with run.work.claimed():
-        scores = {name: _score(run, name, settings) for name, settings in changes.items()}
+        moments = trials.held_out(trials.prepared(run, run.settings), "validation")
+        scores = {name: _score(run, name, settings, moments) for name, settings in changes.items()}
 
     _, unchanged = scores["unchanged"]
     rows = []
@@ -36,8 +38,10 @@ def sweep(run: Run, variations: Sequence[str]) -> str:
     return table(["Setting", "Training, s", *titles], rows)
 
 
-def _score(run: Run, name: str, settings: Settings) -> tuple[float, dict[str, np.ndarray]]:
+def _score(run: Run, name: str, settings: Settings, moments: pd.DataFrame) -> tuple[float, dict[str, np.ndarray]]:
     say(f"sweep: {name}")
-    moments = trials.held_out(trials.prepared(run, settings), "validation")
     trial = trials.trained(run, settings)
-    return trials.training_seconds(trial), recall_draws(rank_moments(moments, trials.encoder_of(trial)))
+    encoder = trials.encoder_of(trial)
+    # Every trial gets the same pairs, and reads them by its own text rules.
+    read = {side: moments[f"posted_{side}"].map(encoder.normalise) for side in ("query", "partner")}
+    return trials.training_seconds(trial), recall_draws(rank_moments(moments.assign(**read), encoder))

@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 import torch
 from safetensors.torch import load_file, save_file
+from torch.nn import functional as F
 
 from danvec.conf.errors import DanvecError
 from danvec.conf.settings import ModelSettings
@@ -33,7 +34,7 @@ class GruEncoder:
         """One float32 unit vector for each normalised text."""
         vectors = np.empty((len(texts), self.network.settings.dimensions), np.float32)
         for start, tokens in self._batches(texts):
-            vectors[start : start + _BATCH] = self.network.to_unit(self.network(tokens), tokens).cpu().numpy()
+            vectors[start : start + _BATCH] = F.normalize(self.network(tokens)).cpu().numpy()
         return vectors
 
     @torch.no_grad()

@@ -31,7 +31,7 @@ class Objective(nn.Module):
         if settings.similarity == "contrastive":
             tokens, neighbours = windows.tokens, np.repeat(other, windows.sizes)
             vectors = self.network(tokens)
-            loss = contrastive_loss(self.network.to_unit(vectors, tokens), windows, settings)
+            loss = contrastive_loss(F.normalize(vectors.float()), windows, settings.chance_share)
         else:
             tokens = windows.tokens.take(np.concatenate([one, other]))
             neighbours = np.roll(np.arange(len(tokens)), len(one))
@@ -45,12 +45,11 @@ class Objective(nn.Module):
         return loss
 
 
-def contrastive_loss(units: Tensor, windows: Windows, settings: TrainSettings) -> Tensor:
-    """Pull together every pair in a window, the more the closer in time, and push away other windows' comments."""
+def contrastive_loss(units: Tensor, windows: Windows, chance_share: float) -> Tensor:
+    """Pull together every pair in a window, and push away other windows' comments."""
     first, second = windows.close_pairs()
-    weights = 0.5 ** ((windows.offsets[second] - windows.offsets[first]) / settings.half_life_s)
     # One sender's run of comments shows a habit, not a shared meaning.
-    weights *= (windows.senders[first] != windows.senders[second]) | (windows.senders[first] == 0)
+    weights = (windows.senders[first] != windows.senders[second]) | (windows.senders[first] == 0)
     # Without this a crowd would count by the square of its size.
     company = 1 + np.bincount(first, weights, len(units)) + np.bincount(second, weights, len(units))
     weights = weights / np.sqrt(company[first] * company[second])
@@ -60,11 +59,11 @@ def contrastive_loss(units: Tensor, windows: Windows, settings: TrainSettings) -
     cuts = np.append(starts[np.arange(blocks) * len(starts) // blocks], len(units))
     total = units.new_zeros((), dtype=torch.float32)
     for block, start, (low, high) in zip(
-        units.float().split(np.diff(cuts).tolist()), cuts, pairwise(np.searchsorted(first, cuts)), strict=False
+        units.split(np.diff(cuts).tolist()), cuts, pairwise(np.searchsorted(first, cuts)), strict=False
     ):
         pairs = (first[low:high] - start, second[low:high] - start, weights[low:high].astype(np.float32))
         tensors = (torch.as_tensor(array, device=units.device) for array in pairs)
-        total = total + _BlockLoss.apply(block, *tensors, settings.chance_share)
+        total = total + _BlockLoss.apply(block, *tensors, chance_share)
     return total / max(2 * weights.sum(), 1e-9)
 
 

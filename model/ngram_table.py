@@ -12,7 +12,7 @@ from danvec.model.vocabulary import END, Tokens
 _KEY_BITS = 32
 
 
-def scramble(keys: np.ndarray) -> np.ndarray:
+def _scramble(keys: np.ndarray) -> np.ndarray:
     """SplitMix64's finaliser. Stored models depend on it."""
     keys = keys.astype(np.uint64)
     keys = (keys ^ keys >> 30) * np.uint64(0xBF58476D1CE4E5B9)
@@ -41,7 +41,7 @@ class NgramTable(nn.Module):
         """The text and the row of each distinct feature, by text. The start and the end of a text pair up too."""
         ids, ends = tokens.ids, np.cumsum(tokens.lengths)
         pairs = np.insert(ids, ends - tokens.lengths, END) << 16 | np.insert(ids, ends, END)
-        rows = np.concatenate([ids, self._characters + (scramble(pairs) % self._pair_rows).astype(np.int64)])
+        rows = np.concatenate([ids, self._characters + (_scramble(pairs) % self._pair_rows).astype(np.int64)])
         texts = np.concatenate([tokens.rows, np.repeat(np.arange(len(tokens)), tokens.lengths + 1)])
         texts, rows = _sorted_together(texts, rows)
         distinct = np.diff(texts, prepend=-1) | np.diff(rows, prepend=-1) != 0

@@ -10,16 +10,14 @@ from danvec.conf.settings import TrainSettings
 from danvec.model.losses import SHARPNESS
 from danvec.model.network import Network
 
-_DECAY_EVERY = 50  # steps; decay touches the whole table
-
 
 class RowAdagrad(Optimizer):
     """Adagrad by row. It starts as plain SGD, so an n-gram seen once takes a small step and not a full one."""
 
-    def __init__(self, table: Tensor, lr: float, decay: float, gradient_unit: float) -> None:
-        super().__init__([table], {"lr": lr, "decay": decay})
+    def __init__(self, table: Tensor, lr: float, gradient_unit: float) -> None:
+        super().__init__([table], {"lr": lr})
         start = 0.125 / table.shape[1] * gradient_unit**2
-        self.state[table] = {"squares": table.new_full((len(table),), start), "step": torch.zeros(())}
+        self.state[table] = {"squares": table.new_full((len(table),), start)}
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
@@ -29,14 +27,9 @@ class RowAdagrad(Optimizer):
         rows, values = gradient.indices()[0], gradient.values()
         state["squares"][rows] += values.norm(dim=1).square() / table.shape[1]
         table.index_add_(0, rows, values.mul_(-group["lr"] * state["squares"][rows].rsqrt()[:, None]))
-        state["step"] += 1
-        if state["step"] % _DECAY_EVERY == 0:
-            table *= 1 / (1 + group["lr"] * group["decay"] * _DECAY_EVERY)
 
 
-def make_optimisers(
-    network: Network, settings: TrainSettings, step_comments: int, epoch_steps: float
-) -> list[Optimizer]:
+def make_optimisers(network: Network, settings: TrainSettings, step_comments: int) -> list[Optimizer]:
     optimisers: list[Optimizer] = []
     if dense := [weight for name, weight in network.named_parameters() if not name.startswith("ngrams.")]:
         optimisers.append(Adam(dense, settings.learning_rate, fused=True))
@@ -45,7 +38,7 @@ def make_optimisers(
         lr = settings.ngram_learning_rate * (256 / table.shape[1]) ** 0.5
         # The loss is a mean, so one comment's gradient shrinks as the batch grows.
         unit = SHARPNESS / step_comments
-        optimisers.append(RowAdagrad(table, lr, settings.ngram_decay / epoch_steps / lr, unit))
+        optimisers.append(RowAdagrad(table, lr, unit))
     for optimiser in optimisers:
         optimiser.param_groups[0]["peak_lr"] = optimiser.param_groups[0]["lr"]
     return optimisers

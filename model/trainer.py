@@ -57,7 +57,7 @@ class Trainer:
             self._network.ngrams.rows.sparse = ranks.device.type == "cpu"  # NCCL reduces only dense gradients
         self._network.to(ranks.device)
         self._objective = DistributedDataParallel(Objective(self._network, settings))
-        self._optimisers = make_optimisers(self._network, settings, step_comments, self.epoch_steps)
+        self._optimisers = make_optimisers(self._network, settings, step_comments)
         self.encoder = GruEncoder(self._network, corpus.vocabulary, corpus.fold_repeats)
 
     def train(self, checkpoint: Path) -> Progress:

@@ -13,7 +13,7 @@ from danvec.model.petastorm_adapter import read_row_groups
 from danvec.model.vocabulary import Tokens, spans
 
 # Petastorm refuses ragged lists, and reads binary columns four times as fast as lists.
-_COLUMNS = {"tokens": "<u2", "lengths": "u1", "offsets": "<f4", "senders": "<u4"}
+_COLUMNS = {"tokens": "<u2", "lengths": "u1", "senders": "<u4"}
 SCHEMA = ", ".join(f"{name} binary" for name in _COLUMNS)
 
 
@@ -23,15 +23,14 @@ class Windows:
 
     sizes: np.ndarray
     tokens: Tokens
-    offsets: np.ndarray  # seconds since the window began
     senders: np.ndarray  # a hash; 0 when unknown
 
     def pack(self) -> pa.RecordBatch:
         comments = np.concatenate([[0], np.cumsum(self.sizes)])
         tokens = np.concatenate([[0], np.cumsum(self.tokens.lengths)])[comments]
-        values = [self.tokens.ids, self.tokens.lengths, self.offsets, self.senders]
+        values = [self.tokens.ids, self.tokens.lengths, self.senders]
         columns = {}
-        for (name, dtype), value, bounds in zip(_COLUMNS.items(), values, [tokens, *[comments] * 3], strict=True):
+        for (name, dtype), value, bounds in zip(_COLUMNS.items(), values, [tokens, comments, comments], strict=True):
             byte_bounds = (bounds * np.dtype(dtype).itemsize).astype(np.int32)
             buffers = [None, pa.py_buffer(byte_bounds), pa.py_buffer(value.astype(dtype))]
             columns[name] = pa.Array.from_buffers(pa.binary(), len(self.sizes), buffers)
@@ -39,9 +38,9 @@ class Windows:
 
     @classmethod
     def unpack(cls, columns: Mapping[str, np.ndarray]) -> Self:
-        ids, lengths, *rest = (np.frombuffer(b"".join(columns[name]), dtype) for name, dtype in _COLUMNS.items())
+        ids, lengths, senders = (np.frombuffer(b"".join(columns[name]), dtype) for name, dtype in _COLUMNS.items())
         sizes = np.fromiter(map(len, columns["lengths"]), np.int64)
-        return cls(sizes, Tokens(ids.astype(np.int64), lengths.astype(np.int64)), *rest)
+        return cls(sizes, Tokens(ids.astype(np.int64), lengths.astype(np.int64)), senders)
 
     def close_pairs(self) -> tuple[np.ndarray, np.ndarray]:
         """Every pair of comments that share a window, the earlier one first."""

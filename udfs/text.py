@@ -35,14 +35,14 @@ def character_counts(comments: DataFrame) -> DataFrame:
 
 
 def packed(grouped: DataFrame, vocabulary: Vocabulary) -> DataFrame:
-    """Pack `comments`, a list of (offset, text, sender) per window, keeping the order of the rows."""
+    """Pack `comments`, a list of (text, sender) per window, keeping the order of the rows."""
 
     def pack(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
-            offsets, texts, senders = batch["comments"].flatten().flatten()
+            texts, senders = batch["comments"].flatten().flatten()
             sizes = batch["comments"].value_lengths().to_numpy()
             tokens = vocabulary.tokenise(texts.to_pylist())
-            yield windows.Windows(sizes, tokens, offsets.to_numpy(), senders.to_numpy()).pack()
+            yield windows.Windows(sizes, tokens, senders.to_numpy()).pack()
 
     return grouped.select("comments").mapInArrow(pack, windows.SCHEMA)
 

@@ -16,7 +16,7 @@ from danvec.model.windows import Windows
 VOCABULARY = Vocabulary("abcdef", "", "", 8)
 TEXTS = ["abc", "f", "abcdefab", "aa", "fed"]
 TOKENS = VOCABULARY.tokenise(TEXTS)
-WINDOWS = Windows(np.array([3, 2]), TOKENS, np.array([0.0, 2, 4, 1, 1]), np.array([7, 8, 7, 0, 0]))
+WINDOWS = Windows(np.array([3, 2]), TOKENS, np.array([7, 8, 7, 0, 0]))
 
 
 @pytest.fixture
@@ -55,7 +55,7 @@ def test_the_tables_gradient_is_the_true_one(network, sparse):
 def test_the_contrastive_loss_and_its_gradient_follow_the_formula(chance):
     units = nn.functional.normalize(torch.randn(5, 4)).requires_grad_()
     weights = torch.zeros(5, 5)
-    weights[0, 1], weights[1, 2], weights[3, 4] = 0.5, 0.5, 1  # comments 0 and 2 have one sender
+    weights[0, 1], weights[1, 2], weights[3, 4] = 1, 1, 1  # comments 0 and 2 have one sender
     weights += weights.T.clone()
     company = 1 + weights.sum(dim=1)
     weights /= (company[:, None] * company).sqrt()
@@ -64,7 +64,7 @@ def test_the_contrastive_loss_and_its_gradient_follow_the_formula(chance):
     strangers = (scores.exp() * (window[:, None] != window)).sum(dim=1, keepdim=True)
     likelihood = chance + (1 - chance) * scores.exp() / ((1 + strangers) / 5)
     expected = -(weights * likelihood.log()).sum() / weights.sum() / (1 - chance)
-    actual = contrastive_loss(units, WINDOWS, TrainSettings(half_life_s=2, chance_share=chance))
+    actual = contrastive_loss(units, WINDOWS, chance)
     torch.testing.assert_close(actual, expected)
     torch.testing.assert_close(torch.autograd.grad(actual, units), torch.autograd.grad(expected, units))
 
@@ -73,7 +73,7 @@ def test_the_contrastive_loss_and_its_gradient_follow_the_formula(chance):
 def test_the_gpu_path_learns_with_dense_gradients_and_mixed_precision(network, similarity):
     network.ngrams.rows.sparse = False
     settings = TrainSettings(similarity=similarity, decoded_share=1)
-    objective, optimisers, losses = Objective(network, settings), make_optimisers(network, settings, 5, 1000), []
+    objective, optimisers, losses = Objective(network, settings), make_optimisers(network, settings, 5), []
     for _ in range(30):
         with torch.autocast("cpu", torch.bfloat16):
             losses.append(objective(WINDOWS, np.random.default_rng(0)))

@@ -33,7 +33,7 @@ def write_windows(folder):
     for number, count in enumerate(WINDOWS_PER_FILE):
         texts = ["".join(random.choice(list("abcdefgh"), random.integers(1, 8))) for _ in range(3 * count)]
         senders = 1000 * number + np.arange(3 * count)
-        windows = Windows(np.full(count, 3), VOCABULARY.tokenise(texts), np.tile([0.0, 1, 2], count), senders)
+        windows = Windows(np.full(count, 3), VOCABULARY.tokenise(texts), senders)
         paths.append(str(folder / f"{number} #?.parquet"))
         pq.write_table(pa.table(windows.pack()), paths[-1])
     return WindowFiles(LocalFileSystem(), paths)
