@@ -51,7 +51,7 @@ def compare(run: Run, output: Path, transformer: str | None) -> str:
             metrics = summarise(scores, unseen_ngrams(scores["sample"], corpus))
             rows.append([name, f"{seconds:.0f}", *(show(metrics[metric]) for metric in METRICS)])
             shown = pd.DataFrame({"model": name, "query": moments["query"].tolist(), "result": scores["sample"]})
-            rated.append(shown.head(_RATED_QUERIES).explode("result").dropna())
+            rated.append(shown.drop_duplicates("query").head(_RATED_QUERIES).explode("result").dropna())
     report = (
         f"{table(['Model', 'Training, s', *METRICS.values()], rows)}\n\n"
         f"{len(moments):,} moments from {moments['video_id'].nunique():,} test videos, answered from "
