@@ -16,6 +16,7 @@ RESCORED = 200
 # Queries are texts of the corpus, so each finds itself first. That hit is not counted.
 _DEPTH = TOP + 1
 _TIE = 1e-5
+_SHORTFALL = 0.02
 
 
 @dataclass(frozen=True)
@@ -45,32 +46,36 @@ def build_shard(vectors: np.ndarray, queries: np.ndarray, target_recall: float, 
     """Write a shard. Returns how many leaves to search, and a trial on queries that played no part in that choice."""
     if not np.isfinite(vectors).all():
         raise ValueError("A vector is not finite, and ScaNN would crash on it.")
-    builder = scann_ops_pybind.builder(vectors, _DEPTH, "dot_product").set_n_training_threads(1)
-    leaves = 0 if len(vectors) < EXACT_BELOW else round(math.sqrt(len(vectors)))
-    if leaves:
-        builder = builder.tree(leaves, leaves, training_sample_size=100 * leaves, spherical=True)
-        builder = builder.score_ah(2, anisotropic_quantization_threshold=0.2, training_sample_size=20_000)
-        searcher = builder.reorder(RESCORED, quantize=True).build()
-    else:
-        searcher = builder.score_brute_force().build()
-    folder.mkdir(parents=True)
-    searcher.serialize(str(folder), relative_path=True)
-
     best = _best_scores(vectors, queries)
+    tuning, measuring = slice(0, len(queries) // 2), slice(len(queries) // 2, None)
 
     def trial(chosen: slice, searched: int) -> Trial:
         rows, reported = search(searcher, queries[chosen], _DEPTH, searched)
         actual = np.einsum("qd,qkd->qk", queries[chosen], vectors[rows])
         return Trial(reported, np.where(np.isfinite(reported), actual, -np.inf), best[chosen])
 
-    tuning, measuring = slice(0, len(queries) // 2), slice(len(queries) // 2, None)
-    searched = min(leaves, 8)
-    if leaves:
-        # Rounding to int8 sets a ceiling, and searching ever more leaves cannot lift it.
-        goal = min(target_recall, recall([trial(tuning, leaves)]) - 0.005)
-        while searched < leaves and recall([trial(tuning, searched)]) < goal:
-            searched = min(leaves, math.ceil(searched * 1.3))
+    leaves = 0 if len(vectors) < EXACT_BELOW else round(math.sqrt(len(vectors)))
+    searcher, searched = _build(vectors, leaves), min(leaves, 8)
+    # Rounding sets a ceiling, and searching ever more leaves cannot lift it.
+    ceiling = recall([trial(tuning, leaves)]) if leaves else 1
+    if ceiling < target_recall - _SHORTFALL:
+        # The vectors lie too close together to be told apart once rounded, as a barely trained model's do.
+        searcher, searched = _build(vectors, leaves=0), 0
+    while 0 < searched < leaves and recall([trial(tuning, searched)]) < min(target_recall, ceiling - 0.005):
+        searched = min(leaves, math.ceil(searched * 1.3))
+    folder.mkdir(parents=True)
+    searcher.serialize(str(folder), relative_path=True)
     return searched, trial(measuring, searched)
+
+
+def _build(vectors: np.ndarray, leaves: int) -> Any:
+    """With no leaves, an exact searcher."""
+    builder = scann_ops_pybind.builder(vectors, _DEPTH, "dot_product").set_n_training_threads(1)
+    if not leaves:
+        return builder.score_brute_force().build()
+    builder = builder.tree(leaves, leaves, training_sample_size=100 * leaves, spherical=True)
+    builder = builder.score_ah(2, anisotropic_quantization_threshold=0.2, training_sample_size=20_000)
+    return builder.reorder(RESCORED, quantize=True).build()
 
 
 def load_shard(folder: Path) -> Any:

@@ -59,6 +59,13 @@ def test_asking_for_more_than_there_is_gives_each_text_once(built):
     )
 
 
+def test_vectors_too_close_to_round_are_searched_exactly(tmp_path):
+    vectors = unit_vectors(shards.EXACT_BELOW, seed=4) / 20 + np.eye(32, dtype=np.float32)[0]
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    leaves, trial = shards.build_shard(vectors, vectors[::100].copy(), 0.97, tmp_path / "shard")
+    assert (leaves, shards.recall([trial])) == (0, 1)
+
+
 def test_finding_only_the_query_itself_scores_nothing():
     best = np.linspace(1, 0.9, 11)[None]
     found = np.array([[1.0] + [0.1] * 10])
