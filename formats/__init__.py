@@ -20,10 +20,11 @@ from danvec.formats import (
 )
 from danvec.formats.cleaning import clean
 from danvec.formats.columns import Columns
+from danvec.formats.packed import Packed, Piece, to_records
 from danvec.formats.schema import RECORDS, RefusedFile
-from danvec.formats.source import Source, open_source
+from danvec.formats.source import HEAD_BYTES, Source, open_source
 
-__all__ = ["RECORDS", "RefusedFile", "read"]
+__all__ = ["RECORDS", "Piece", "RefusedFile", "read", "scan", "to_records"]
 
 
 class Format(Protocol):
@@ -31,7 +32,7 @@ class Format(Protocol):
 
     def recognises(self, source: Source) -> bool: ...
 
-    def read(self, source: Source) -> Iterator[Columns]: ...
+    def read(self, source: Source) -> Iterator[Columns | Packed]: ...
 
 
 # The first to recognise a file reads it, so the surest signatures come first.
@@ -52,13 +53,21 @@ def read(path: Path, settings: ReadSettings) -> Iterator[pa.RecordBatch]:
 
     Raises `RefusedFile`, possibly after some batches, and nothing else.
     """
+    return to_records(scan(path, settings), settings)
+
+
+def scan(path: Path, settings: ReadSettings) -> Iterator[Piece]:
+    """Like `read`, but a small file's records may stay packed, for `to_records` to finish along with other files'."""
     try:
         with open_source(path, settings) as source:
             reader = next((candidate for candidate in FORMATS if candidate.recognises(source)), None)
             if reader is None:
                 raise RefusedFile(unknown.describe(source))
-            for columns in reader.read(source):
-                yield clean(columns, settings)
+            for raw in reader.read(source):
+                if not isinstance(raw, Packed):
+                    yield clean(raw, settings)
+                else:
+                    yield from [raw] if len(source.head) < HEAD_BYTES else to_records([raw], settings)
     except RefusedFile:
         raise
     except Exception as error:  # Arrow, openpyxl and zlib raise many types on damage, and one file must not end a job

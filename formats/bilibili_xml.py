@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ import pyarrow.compute as pc
 from danvec.formats import markup
 from danvec.formats.columns import Columns, numbers, strings
 from danvec.formats.identity import site_video
+from danvec.formats.packed import Packed
 from danvec.formats.source import Source
 
 _SITES = {"bilibili": "bili-cid", "iqiyi": "iqiyi-", "qq.com": "tencent-", "youku": "youku-", "acfun": "acfun-"}
@@ -24,10 +26,26 @@ _ANY_RECORD = re.compile(rf"<d\s++(?:{_P})?+{markup.attributes('d')}{markup.cont
 _TIDY_RECORD = re.compile(r'<d p="([^"]*+)"(?: [a-z_]++="[^"]*+")*+>([^<]*+)</d>')  # four times as fast
 
 
-class _Document(NamedTuple):
-    video: str
+@dataclass(frozen=True)
+class _Layout:
     places: dict[str, int]  # of the values in `p`
     per_second: int
+
+    def __call__(self, packed: Sequence[str]) -> Columns:
+        lists = pc.split_pattern(strings(packed), ",")
+        values, bounds = lists.values, lists.offsets.to_numpy()
+        starts, ends = bounds[:-1], bounds[1:]
+        # Some converters write the colour, the fourth value, as 16,777,215. The time after it never has three digits.
+        is_thousands = np.append(pc.binary_length(values).to_numpy() == 3, [False] * 5) & (self.per_second == 1)
+        shift = is_thousands[starts + 4] * (1 + is_thousands[starts + 5])
+        indices = {name: starts + place + shift * (place > 3) for name, place in self.places.items()}
+        columns = {name: values.take(pa.array(index, mask=index >= ends)) for name, index in indices.items()}
+        return columns | {"offset_s": numbers(columns["offset_s"]) / self.per_second}
+
+
+class _Document(NamedTuple):
+    video: str
+    layout: _Layout
 
 
 def recognises(source: Source) -> bool:
@@ -35,7 +53,7 @@ def recognises(source: Source) -> bool:
     return root == "i" or (root not in (None, "html") and bool(re.search(r"""<d\s+p=["'][-\d]""", source.text_head)))
 
 
-def read(source: Source) -> Iterator[Columns]:
+def read(source: Source) -> Iterator[Packed]:
     document, start = None, ""
     for piece in markup.pieces(source, "d"):
         for index, part in enumerate(_NEXT_DOCUMENT.split(piece)):
@@ -46,7 +64,7 @@ def read(source: Source) -> Iterator[Columns]:
                 document = _describe(start, source)
             packed, texts = _elements(part)
             if document and packed:
-                yield _unpack(packed, document) | {"text": markup.texts(texts)}
+                yield Packed(document.video, markup.texts(texts), packed, document.layout)
 
 
 def _describe(start: str, source: Source) -> _Document | None:
@@ -55,10 +73,10 @@ def _describe(start: str, source: Source) -> _Document | None:
         return None
     video, top = _video(start) or source.video_id, start[: first.end()]
     if _ID_FIRST.search(top):
-        return _Document(video, {"comment_id": 0, "offset_s": 2, "mode": 3, "sent_at": 6, "user": 8}, 1000)
+        return _Document(video, _Layout({"comment_id": 0, "offset_s": 2, "mode": 3, "sent_at": 6, "user": 8}, 1000))
     # Recorders put a viewer's random number where the id would be.
     comment_id = {} if _LIVE.search(top) else {"comment_id": 7}
-    return _Document(video, {"offset_s": 0, "mode": 1, "sent_at": 4, "user": 6} | comment_id, 1)
+    return _Document(video, _Layout({"offset_s": 0, "mode": 1, "sent_at": 4, "user": 6} | comment_id, 1))
 
 
 def _video(document: str) -> str | None:
@@ -76,18 +94,3 @@ def _elements(text: str) -> tuple[list[str], list[str]]:
         return parts[1::3], parts[2::3]
     found = _ANY_RECORD.findall(text)
     return [packed if closed else "" for packed, _, closed in found], [raw for _, raw, _ in found]
-
-
-def _unpack(packed: Sequence[str], document: _Document) -> Columns:
-    lists = pc.split_pattern(strings(packed), ",")
-    values, bounds = lists.values, lists.offsets.to_numpy()
-    starts, ends = bounds[:-1], bounds[1:]
-    # Some converters write the colour, the fourth value, as 16,777,215. The time that follows never has three digits.
-    is_thousands = np.append(pc.binary_length(values).to_numpy() == 3, [False] * 5) & (document.per_second == 1)
-    shift = is_thousands[starts + 4] * (1 + is_thousands[starts + 5])
-    indices = {name: starts + place + shift * (place > 3) for name, place in document.places.items()}
-    columns = {name: values.take(pa.array(index, mask=index >= ends)) for name, index in indices.items()}
-    return columns | {
-        "video_id": pa.repeat(pa.scalar(document.video, pa.string()), len(packed)),
-        "offset_s": numbers(columns["offset_s"]) / document.per_second,
-    }

@@ -26,8 +26,8 @@ _POSITIONED_TEXT = re.compile(
 )
 
 
-def clean(columns: Columns, settings: ReadSettings) -> pa.RecordBatch:
-    """Turn a format's raw columns into `RECORDS`."""
+def clean(columns: Columns, settings: ReadSettings, id_scope: pa.Array | None = None) -> pa.RecordBatch:
+    """Turn a format's raw columns into `RECORDS`. An id must be unique in its `id_scope`, by default its video."""
     video, text, offset = strings(columns["video_id"]), strings(columns["text"]), numbers(columns["offset_s"])
     absent = pa.nulls(len(text), pa.string())
     mode = numbers(columns.get("mode", absent))
@@ -45,9 +45,10 @@ def clean(columns: Columns, settings: ReadSettings) -> pa.RecordBatch:
         "no_video_id": _is_blank(video),
     }
     found = np.array(list(faults.values()))
+    ids = _real(strings(columns.get("comment_id", absent)))
     cleaned = {
         "video_id": video,
-        "comment_id": _unshared(_real(strings(columns.get("comment_id", absent))), video, offset),
+        "comment_id": _unshared(ids, video if id_scope is None else id_scope, offset),
         "offset_s": pa.array(offset, mask=~np.isfinite(offset)),
         "text": text,
         "user": _real(strings(columns.get("user", absent))),

@@ -46,7 +46,7 @@ def write_part(files: dict[Path, str], folder: Path, batch: int, settings: ReadS
     part = Part(folder / f"{uuid.uuid4().hex}.parquet")
     started: set[Path] = set()
     with pq.ParquetWriter(part.path, COMMENTS, compression="zstd") as writer:
-        for records, captures in _row_groups(_read(files, settings, started, part.refused)):
+        for records, captures in _row_groups(_scan(files, settings, started, part.refused), settings):
             reasons = records["dropped"]
             part.dropped.update(
                 {row["values"]: row["counts"] for row in reasons.drop_null().value_counts().to_pylist()}
@@ -63,13 +63,13 @@ def write_part(files: dict[Path, str], folder: Path, batch: int, settings: ReadS
     return part
 
 
-def _read(
+def _scan(
     files: dict[Path, str], settings: ReadSettings, started: set[Path], refused: dict[Path, str]
-) -> Iterator[tuple[pa.RecordBatch, int]]:
+) -> Iterator[tuple[formats.Piece, int]]:
     for path, content in files.items():
         capture = _capture(path, content)
         try:
-            for records in formats.read(path, settings):
+            for records in formats.scan(path, settings):
                 started.add(path)
                 yield records, capture
         except (RefusedFile, OSError) as reason:
@@ -82,15 +82,18 @@ def _capture(path: Path, content: str) -> int:
     return int.from_bytes(hashlib.sha256(name.encode(errors="surrogateescape")).digest()[:8], signed=True)
 
 
-def _row_groups(batches: Iterator[tuple[pa.RecordBatch, int]]) -> Iterator[tuple[pa.Table, np.ndarray]]:
-    """Gather the batches of many small files, so that the cost of each Arrow call is shared among them."""
+def _row_groups(
+    pieces: Iterator[tuple[formats.Piece, int]], settings: ReadSettings
+) -> Iterator[tuple[pa.Table, np.ndarray]]:
+    """Gather the pieces of many small files, so that the cost of each Arrow call is shared among them."""
     while True:
         group, captures, rows = [], [], 0
-        for records, capture in batches:
+        for records, capture in pieces:
             group.append(records)
             captures.append(capture)
             if (rows := rows + len(records)) >= _ROW_GROUP_ROWS:
                 break
         if not group:
             return
-        yield pa.Table.from_batches(group, RECORDS), np.repeat(captures, [len(records) for records in group])
+        table = pa.Table.from_batches(formats.to_records(group, settings), RECORDS)
+        yield table, np.repeat(captures, [len(records) for records in group])

@@ -7,6 +7,7 @@ import zipfile
 
 import pytest
 
+from danvec import formats
 from danvec.conf.errors import DanvecError
 from danvec.conf.reading import ReadSettings
 from danvec.formats.source import HEAD_BYTES
@@ -98,3 +99,16 @@ def test_the_command_prints_comments_and_an_account(reader, capsys):
     assert err.endswith("4 records, 3 usable, 1 dropped (blank 1)\n")
     with pytest.raises(DanvecError, match=r"nothing\.xml: the file is empty"):
         print_comments(reader.write("", "nothing.xml"), ReadSettings())
+
+
+def test_small_files_read_together_give_the_rows_that_each_gives_alone(reader):
+    def xml(offset, fields):
+        return f'<i><chatid>7</chatid><d p="{offset},{fields}">好</d><d p="{offset},1">短</d></i>'
+
+    contents = [xml(offset, "1,25,255,1700000000,0,abc,42") for offset in (1, 2)]
+    contents += ["offset_s,text\n3,表\n", xml(4, "1,25,16,777,215,1700000000,0,abc,43"), xml(5, "1"), xml(100, "1")]
+    paths, settings = [reader.write(content) for content in contents], ReadSettings()
+    together = formats.to_records([piece for path in paths for piece in formats.scan(path, settings)], settings)
+    alone = [row for path in paths for row in reader.rows(path)]
+    assert [row for batch in together for row in batch.to_pylist()] == alone
+    assert [row["comment_id"] for row in alone if row["comment_id"]] == ["42", "42", "43"]

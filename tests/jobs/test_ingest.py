@@ -55,14 +55,14 @@ def test_too_many_refused_files_store_nothing(tmp_path, make_run, capsys):
 
 
 def test_a_file_refused_halfway_leaves_no_rows(tmp_path, make_run, monkeypatch):
-    good, bad, read = write(tmp_path / "good.parquet", ["好"]), write(tmp_path / "bad.parquet", ["坏"]), formats.read
+    good, bad, read = write(tmp_path / "good.parquet", ["好"]), write(tmp_path / "bad.parquet", ["坏"]), formats.scan
 
     def read_then_fail(path, settings):
         yield from read(path, settings)
         if path == bad:
             raise RefusedFile("cut short")
 
-    monkeypatch.setattr(formats, "read", read_then_fail)
+    monkeypatch.setattr(formats, "scan", read_then_fail)
     part = write_part({bad: "1", good: "2"}, tmp_path, 0, make_run().settings.read)
     assert (pq.read_table(part.path)["text"].to_pylist(), part.refused) == (["好"], {bad: "cut short"})
 
