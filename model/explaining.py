@@ -14,6 +14,7 @@ from danvec.model.wording import Wording
 Hit = dict[str, Any]  # a row of the texts table, with its `score`
 
 _POOL = 100
+_MIN_HOMOPHONE_SCORE = 0.1  # below this, a text sounds alike by accident
 # What each quality is worth, in units of cosine similarity.
 _PER_LOG_VIDEO = 0.07
 _SOUNDS_ALIKE = 0.4
@@ -58,7 +59,8 @@ class NeighbourChooser:
     def _homophones(self, query: str, vector: np.ndarray) -> dict[str, Hit]:
         hits = self._attested.take(np.array(self._sounds.alike(query), np.int64)).to_pylist()
         scores = self._encoder.encode([hit["text"] for hit in hits]) @ vector
-        return {hit["text"]: hit | {"score": float(score)} for hit, score in zip(hits, scores, strict=True)}
+        pairs = zip(hits, scores, strict=True)
+        return {hit["text"]: hit | {"score": float(score)} for hit, score in pairs if score >= _MIN_HOMOPHONE_SCORE}
 
     def _appraise(self, hit: Hit, query: Wording, sounds_alike: bool) -> _Candidate:
         wording = self._wording(hit["text"])
@@ -69,7 +71,7 @@ class NeighbourChooser:
 
 def _is_supported(query: Wording, candidates: list[_Candidate]) -> bool:
     """Most of the query's wording was posted in several videos. Any vector has neighbours, so scores cannot tell."""
-    witnesses = [c.hit for c in candidates if query.share_in(c.wording) > 0.6]
+    witnesses = [c.hit for c in candidates if query.share_in(c.wording) > 0.7]
     return len({at["video_id"] for hit in witnesses for at in hit["seen_at"]}) >= ATTESTED_VIDEOS
 
 

@@ -7,7 +7,8 @@ from typing import Self
 from danvec.model.text import ngrams
 
 # Punctuation, faces and the particles that end a sentence add tone, not meaning.
-_DECORATION = re.compile(r"(?![+-]\d)[\W_]|[啊呀啦哦哇吧呢嘛了]+(?!\w)")
+_PUNCTUATION = re.compile(r"(?![+-]\d)[\W_]")
+_PARTICLES = "啊呀啦哦哇吧呢嘛了"
 _REPEAT = re.compile(r"(.{1,8}?)\1+")
 _NEGATION = re.compile(r"[不没别无未莫]|非(?!常)|ない|ません|\b(?:not?|never)\b|n't")
 _LATIN_WORD = re.compile("[a-z]+")
@@ -24,7 +25,8 @@ class Wording:
     @classmethod
     def of(cls, text: str) -> Self:
         text = text[:_MAX_LENGTH]
-        core = _REPEAT.sub(r"\1", _DECORATION.sub("", text) or text)
+        bare = _REPEAT.sub(r"\1", _PUNCTUATION.sub("", text) or text)
+        core = bare.rstrip(_PARTICLES) or bare
         # One Chinese character says something. One Latin letter does not.
         letter_pairs = {pair for word in _LATIN_WORD.findall(core) for pair in ngrams(word, 2) or [word]}
         parts = frozenset(_LATIN_WORD.sub("", core)) | letter_pairs

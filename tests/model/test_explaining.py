@@ -69,8 +69,16 @@ def test_the_querys_opposite_is_its_worst_explanation(explain):
     assert explain("不好看", {"好看": (0.8, 9), "无聊": (0.3, 9)})[0] == ["无聊", "好看"]
 
 
-def test_a_homophone_outranks_a_nearer_text(explain):
-    assert explain("鸡冻", {"鸡皮": (0.6, 9), "激动": (0.4, 9)}, k=1)[0] == ["激动"]
+def test_a_homophone_outranks_a_nearer_text_unless_it_is_unrelated(explain):
+    corpus = {"开心": (0.35, 9), "激动": (0.3, 9), "机动": (0.09, 9)}
+    assert explain("鸡冻", corpus)[0] == ["激动", "开心", "机动"]
+
+
+@pytest.mark.parametrize(
+    ("one", "other"), [("扎心了老铁", "扎心了,老铁"), ("打扰了", "打扰了打扰了"), ("上头", "上头啊!")]
+)
+def test_respellings_share_a_core(one, other):
+    assert Wording.of(one).core == Wording.of(other).core
 
 
 @pytest.mark.parametrize(
