@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, groupby
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -25,7 +26,7 @@ class Packed:
         return len(self.texts)
 
 
-Piece = Packed | pa.RecordBatch
+Piece: TypeAlias = Packed | pa.RecordBatch
 
 
 def to_records(pieces: Iterable[Piece], settings: ReadSettings) -> Iterator[pa.RecordBatch]:
