@@ -1,6 +1,7 @@
 """The `danvec` command. Results go to stdout and progress to stderr."""
 
 import argparse
+import io
 import json
 import re
 import sys
@@ -21,6 +22,8 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e]")
 
 def main(argv: Sequence[str] | None = None) -> None:
     arguments = _parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # cron and containers often have an ASCII locale
     with exit_on_error():
         arguments.command(arguments)
 
@@ -71,8 +74,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _explain(arguments: argparse.Namespace) -> None:
-    # Bytes that are not UTF-8 arrive as surrogates, which cannot be printed.
-    text = arguments.text.encode(errors="replace").decode()
+    # Bytes that the locale cannot decode arrive as surrogates, which cannot be printed.
+    text = arguments.text.encode(errors="surrogateescape").decode(errors="replace")
     explanation = load(arguments.store).explain(text, arguments.k)
     if arguments.json:
         print(json.dumps(asdict(explanation), ensure_ascii=False))

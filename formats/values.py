@@ -8,6 +8,8 @@ from danvec.formats.columns import BAS, BOTTOM, POSITIONED, SCRIPT, TOP
 
 _CLOCK = re.compile(r"(-)?(?:(\d{1,3}) days?,? )?(?:(\d{1,4}):)?(\d{1,5}):(\d{1,2}(?:[.,]\d+)?)")
 _SPOKEN = re.compile(r"(-)?()(?:(\d{1,4})(?:h|小?时) ?)?(?:(\d{1,5})(?:m|min|分钟?) ?)?(?:(\d{1,7}(?:\.\d+)?) ?[s秒])?")
+# With three separators or more, none of them can be a decimal mark.
+_GROUPED_THOUSANDS = re.compile(r"\d{1,3}([,.'\s])\d{3}(?:\1\d{3}){2,5}")
 _MODE_WORDS = {
     1: "滚动|普通|right|rtl|scroll",
     BOTTOM: "底|bottom|shita",
@@ -56,8 +58,11 @@ def unix_time(value: object) -> float | None:
     """A Unix time in any unit, or an ISO date with its zone. A date without one could be any of 24 hours."""
     if (since_epoch := number(value)) is not None:
         return since_epoch
+    text = text_of(value) or ""
+    if grouped := _GROUPED_THOUSANDS.fullmatch(text):
+        return number(text.replace(grouped[1], ""))
     try:
-        moment = datetime.fromisoformat(text_of(value) or "")
+        moment = datetime.fromisoformat(text)
     except ValueError:
         return None
     return moment.timestamp() if moment.tzinfo else None

@@ -1,7 +1,9 @@
 import json
+import os
 import runpy
 import subprocess
 import sys
+from dataclasses import asdict
 
 import numpy as np
 import pyarrow as pa
@@ -50,6 +52,12 @@ def test_encode_gives_one_row_per_line_however_the_file_was_saved(store, explain
     (tmp_path / "texts.txt").write_bytes("\ufeff泪目\r\n\r\na\u2028b\r\nlast".encode())
     main(["encode", str(tmp_path / "texts.txt"), "--store", str(store), "--output", str(tmp_path / "v.npy")])
     np.testing.assert_array_equal(np.load(tmp_path / "v.npy"), explainer.encode(["泪目", "", "a b", "last"]))
+
+
+def test_an_ascii_locale_changes_nothing(store, explainer):
+    plain = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    answer = subprocess.check_output(["danvec", "explain", "泪目", "--store", store, "--json"], env=plain)
+    assert json.loads(answer) == asdict(explainer.explain("泪目"))
 
 
 def test_queries_import_no_spark(store):

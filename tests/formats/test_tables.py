@@ -83,3 +83,10 @@ def test_workbook_cells_read_as_typed(reader):
 def test_each_sheet_is_a_video(reader):
     rows = [["time", "text"], [1, "a"]]
     assert len(set(reader.column("video_id", workbook(one=rows, two=rows)))) == 2
+
+
+@pytest.mark.parametrize(
+    "sent", ["1,630,859,946", "1.630.859.946", "1\u202f630\u202f859\u202f946", "1 630 859 946 000"]
+)
+def test_a_time_of_sending_with_thousands_separators(reader, sent):
+    assert reader.column("sent_at", f'offset_s,text,ctime\n1.5,好,"{sent}"\n') == [1630859946]
