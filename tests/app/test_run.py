@@ -1,6 +1,7 @@
 import json
 import os
 import runpy
+import shutil
 import subprocess
 import sys
 from dataclasses import asdict
@@ -54,9 +55,10 @@ def test_encode_gives_one_row_per_line_however_the_file_was_saved(store, explain
     np.testing.assert_array_equal(np.load(tmp_path / "v.npy"), explainer.encode(["泪目", "", "a b", "last"]))
 
 
-def test_an_ascii_locale_changes_nothing(store, explainer):
+def test_an_ascii_locale_changes_no_answer(store, explainer, tmp_path):
+    shutil.copytree(store / "releases", tmp_path / "releases")  # such a locale cannot name the store's own folder
     plain = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
-    answer = subprocess.check_output(["danvec", "explain", "泪目", "--store", store, "--json"], env=plain)
+    answer = subprocess.check_output(["danvec", "explain", "泪目", "--store", tmp_path, "--json"], env=plain)
     assert json.loads(answer) == asdict(explainer.explain("泪目"))
 
 
