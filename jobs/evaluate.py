@@ -10,7 +10,7 @@ from danvec.jobs.context import Outcome, Run, say
 from danvec.jobs.pipeline import submit
 from danvec.jobs.session import read_table, slots
 from danvec.model.index import Shard
-from danvec.model.metrics import MIN_POOL, POOL, fluency_ngrams
+from danvec.model.metrics import MIN_POOL, POOL, fluency_ngrams, in_whole_pools
 from danvec.model.scoring import METRICS, show, summarise
 from danvec.store.account import Account
 from danvec.udfs.search import scored
@@ -25,9 +25,7 @@ def main(run: Run) -> Outcome:
         say(f"evaluate: too little data to score: the test split has {available} moments, and needs {MIN_POOL}.")
         return Outcome([Account("moments", available, 0, {"too_few_to_score": available})], {"metrics": None})
 
-    count = min(available, settings.queries)
-    pool = min(POOL, count)
-    count -= count % pool
+    count = in_whole_pools(min(available, settings.queries))
     shards = [Shard(**shard) for shard in run.work.receipt("index").facts["shards"]]
     version = run.work.receipt("train").id
     pools = in_pools(moments, count)
@@ -37,7 +35,7 @@ def main(run: Run) -> Outcome:
     for name, title in METRICS.items():
         say(f"evaluate: {title} {show(metrics[name])}")
     account = Account("moments", available, len(scores), {"not_sampled": available - count})
-    return Outcome([account], {"metrics": metrics, "pool": pool})
+    return Outcome([account], {"metrics": metrics, "pool": min(POOL, count)})
 
 
 def in_pools(moments: DataFrame, count: int) -> DataFrame:
@@ -50,10 +48,11 @@ def in_pools(moments: DataFrame, count: int) -> DataFrame:
 
 def unseen_ngrams(samples: pd.Series, corpus: DataFrame) -> set[str]:
     """The n-grams of the sampled results that no text of the corpus holds."""
-    results = corpus.sparkSession.createDataFrame([(text,) for text in set(samples.explode().dropna())], "text string")
+    sampled = set(samples.explode().dropna())
+    results = corpus.sparkSession.createDataFrame([(text,) for text in sampled], "text string")
     # A result that is itself in the corpus brings all its n-grams, so only invented ones cost a scan.
     real = {row.text for row in corpus.join(F.broadcast(results), "text", "left_semi").select("text").collect()}
-    wanted = {gram for text in set(samples.explode().dropna()) - real for gram in fluency_ngrams(text)}
+    wanted = {gram for text in sampled - real for gram in fluency_ngrams(text)}
     return wanted - {row.gram for row in ngrams_found(corpus, wanted).distinct().collect()} if wanted else set()
 
 

@@ -12,7 +12,7 @@ from danvec.conf.settings import PrepareSettings, Settings
 from danvec.jobs.context import Run
 from danvec.jobs.pipeline import run_stage
 from danvec.model.encoder import GruEncoder
-from danvec.model.metrics import MIN_POOL, POOL
+from danvec.model.metrics import MIN_POOL, in_whole_pools
 
 _ONE_SPLIT = [
     f"prepare.{key}={getattr(PrepareSettings(), key)}" for key in ("split_by", "validation_share", "test_share")
@@ -52,7 +52,7 @@ def held_out(trial: Run, split: str) -> pd.DataFrame:
     count = min(len(moments), trial.settings.evaluate.queries)
     if count < MIN_POOL:
         raise DanvecError(f"Too little data: the {split} split has {count} moments, and scoring needs {MIN_POOL}.")
-    return moments.head(count - count % min(POOL, count))
+    return moments.head(in_whole_pools(count))
 
 
 def _name(*sections: Section) -> str:

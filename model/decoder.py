@@ -1,6 +1,5 @@
 """The GRU that turns a vector back into text."""
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -17,9 +16,8 @@ class Decoder(nn.Module):
 
     def loss(self, vectors: Tensor, targets: Tokens) -> Tensor:
         """The negative log-likelihood per token of each target, given its vector."""
-        ends = np.cumsum(targets.lengths)
-        given = Tokens(np.insert(targets.ids, ends - targets.lengths, END), targets.lengths + 1)
-        expected = torch.as_tensor(np.insert(targets.ids, ends, END), device=vectors.device)
+        given, following = targets.adjacent()
+        expected = torch.as_tensor(following.ids, device=vectors.device)
         return F.cross_entropy(self.output(self.gru(given, vectors, every_state=True)), expected)
 
     def generate(self, vectors: Tensor, max_tokens: int) -> list[list[int]]:

@@ -16,6 +16,11 @@ TOP = 10
 FLUENCY_ORDERS = range(2, 7)
 
 
+def in_whole_pools(pairs: int) -> int:
+    """How many of `pairs` can be ranked: all of them if they make a single pool, else those in full pools."""
+    return pairs - pairs % min(POOL, pairs)
+
+
 def moment_ranks(queries: Any, partners: Any) -> np.ndarray:
     """Each partner's rank for its query, among the `POOL` partners around it. Rows are unit vectors, dense or sparse.
 
@@ -24,7 +29,7 @@ def moment_ranks(queries: Any, partners: Any) -> np.ndarray:
     pairs = queries.shape[0]
     size = min(POOL, pairs)
     ranks = []
-    for start in range(0, pairs - size + 1, size):
+    for start in range(0, in_whole_pools(pairs), size):
         scores = similarities(queries[start : start + size], partners[start : start + size])
         ranks.append((scores >= scores.diagonal()[:, None]).sum(axis=1))
     return np.concatenate(ranks)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from danvec.model.vocabulary import END, Tokens
+from danvec.model.vocabulary import Tokens
 
 _KEY_BITS = 32
 
@@ -39,10 +39,10 @@ class NgramTable(nn.Module):
 
     def _features(self, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
         """The text and the row of each distinct feature, by text. The start and the end of a text pair up too."""
-        ids, ends = tokens.ids, np.cumsum(tokens.lengths)
-        pairs = np.insert(ids, ends - tokens.lengths, END) << 16 | np.insert(ids, ends, END)
-        rows = np.concatenate([ids, self._characters + (_scramble(pairs) % self._pair_rows).astype(np.int64)])
-        texts = np.concatenate([tokens.rows, np.repeat(np.arange(len(tokens)), tokens.lengths + 1)])
+        firsts, seconds = tokens.adjacent()
+        pairs = firsts.ids << 16 | seconds.ids
+        rows = np.concatenate([tokens.ids, self._characters + (_scramble(pairs) % self._pair_rows).astype(np.int64)])
+        texts = np.concatenate([tokens.rows, firsts.rows])
         texts, rows = _sorted_together(texts, rows)
         distinct = np.diff(texts, prepend=-1) | np.diff(rows, prepend=-1) != 0
         return texts[distinct], rows[distinct]

@@ -38,13 +38,12 @@ def nearest_texts(queries: Sequence[str], candidates: Sequence[str], encoder: En
 
 
 def rank_moments(moments: pd.DataFrame, encoder: Encoder) -> pd.DataFrame:
-    """The `rank` of each moment's partner, or 0 in a partial pool."""
+    """The `rank` of each moment's partner. The moments must come in whole pools."""
     queries, partners = moments["query"].tolist(), moments["partner"].tolist()
-    ranks = metrics.moment_ranks(encoder.encode(queries), encoder.encode(partners))
     return pd.DataFrame(
         {
             "video_id": moments["video_id"].tolist(),
-            "rank": np.pad(ranks, (0, len(moments) - len(ranks))),
+            "rank": metrics.moment_ranks(encoder.encode(queries), encoder.encode(partners)),
             "reworded": metrics.share_no_character(queries, partners),
         }
     )
@@ -72,7 +71,7 @@ def summarise(scores: pd.DataFrame, unseen_ngrams: Collection[str]) -> dict[str,
 
 
 def recall_draws(ranked: pd.DataFrame) -> dict[str, np.ndarray]:
-    found = (ranked["rank"] <= metrics.TOP).astype(float).where(ranked["rank"] > 0)
+    found = (ranked["rank"] <= metrics.TOP).astype(float)
     return {
         "moment_recall": _means(found, ranked["video_id"]),
         "moment_recall_no_shared_char": _means(found.where(ranked["reworded"]), ranked["video_id"]),

@@ -35,6 +35,12 @@ class Tokens:
         """For each token, its place in its text."""
         return spans(np.zeros_like(self.lengths), self.lengths)
 
+    def adjacent(self) -> tuple["Tokens", "Tokens"]:
+        """The first and the second of every two tokens in a row, with `END` standing before and after each text."""
+        ends, lengths = np.cumsum(self.lengths), self.lengths + 1
+        firsts, seconds = np.insert(self.ids, ends - self.lengths, END), np.insert(self.ids, ends, END)
+        return Tokens(firsts, lengths), Tokens(seconds, lengths)
+
     def take(self, texts: np.ndarray) -> "Tokens":
         starts = np.cumsum(self.lengths) - self.lengths
         return Tokens(self.ids[spans(starts[texts], self.lengths[texts])], self.lengths[texts])

@@ -43,7 +43,7 @@ class Windows:
         return cls(sizes, Tokens(ids.astype(np.int64), lengths.astype(np.int64)), senders)
 
     def close_pairs(self) -> tuple[np.ndarray, np.ndarray]:
-        """Every pair of comments that share a window, the earlier one first."""
+        """Every pair of comments that share a window, the lower row first."""
         later = np.repeat(self.sizes, self.sizes) - spans(np.ones_like(self.sizes), self.sizes)
         comments = np.arange(len(later))
         return np.repeat(comments, later), spans(comments + 1, later)
