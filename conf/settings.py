@@ -4,8 +4,10 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from danvec.conf.genre import GenreSettings
 from danvec.conf.reading import ReadSettings
 from danvec.conf.section import Section
+from danvec.conf.topics import TopicSettings
 
 
 class IngestSettings(Section):
@@ -86,6 +88,8 @@ class Settings(Section):
     train: TrainSettings = TrainSettings()
     index: IndexSettings = IndexSettings()
     evaluate: EvaluateSettings = EvaluateSettings()
+    topics: TopicSettings = TopicSettings()
+    genre: GenreSettings = GenreSettings()
 
     @model_validator(mode="after")
     def _decoding_has_a_decoder(self) -> Self:

@@ -9,37 +9,37 @@ from danvec.formats import headers, table
 from danvec.formats.columns import Columns
 from danvec.formats.source import Source
 
-_DELIMITERS = ",\t;|"
+DELIMITERS = ",\t;|"
 _LINES_PER_RECORD = 200  # a quote that stays open for longer is a viewer's, not the writer's
 
 
 def recognises(source: Source) -> bool:
     """Any text with columns: one that holds no comments is refused with the headers that it does have."""
     head = source.text_head
-    return not source.is_binary and not head.startswith("<") and any(mark in head for mark in _DELIMITERS)
+    return not source.is_binary and not head.startswith("<") and any(mark in head for mark in DELIMITERS)
 
 
 def read(source: Source) -> Iterator[Columns]:
-    top = list(islice(_lines(source), table.HEADER_ROWS))
+    top = list(islice(lines_of(source), table.HEADER_ROWS))
 
     def fit(delimiter: str) -> tuple[int, int]:
-        return min((len(headers.lacking(tuple(row), source.settings)), -len(row)) for row in _rows(top, delimiter))
+        return min((len(headers.lacking(tuple(row), source.settings)), -len(row)) for row in rows(top, delimiter))
 
-    delimiter = min(_DELIMITERS, key=fit)
-    index, header = table.find_header(_rows(top, delimiter), source.settings)
+    delimiter = min(DELIMITERS, key=fit)
+    index, header = table.find_header(rows(top, delimiter), source.settings)
     # Spaces after a delimiter are padding if the header has them too, and otherwise the viewer's.
-    padded = all(cell.startswith(" ") for cell in next(islice(_rows(top, delimiter), index, None))[1:])
-    grid: Iterator[list[str]] = islice(_rows(_lines(source), delimiter, padded), index + 1, None)
+    padded = all(cell.startswith(" ") for cell in next(islice(rows(top, delimiter), index, None))[1:])
+    grid: Iterator[list[str]] = islice(rows(lines_of(source), delimiter, padded), index + 1, None)
     if header[-1] in headers.candidates("text", header, source.settings):
         grid = (_rejoined(cells, len(header), delimiter) for cells in grid)
     yield from table.read(table.named_rows(grid, header, source.video_id), source.video_id, source.settings)
 
 
-def _lines(source: Source) -> Iterator[str]:
+def lines_of(source: Source) -> Iterator[str]:
     return (line.removeprefix("\ufeff") for line in source.lines())
 
 
-def _rows(text: Iterable[str], delimiter: str, padded: bool = False) -> Iterator[list[str]]:
+def rows(text: Iterable[str], delimiter: str, padded: bool = False) -> Iterator[list[str]]:
     """Like `csv.reader`, but a stray quote is text, where that would let it swallow the rows below."""
     lines = iter(text)
     while (line := next(lines, None)) is not None:

@@ -21,23 +21,23 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[Columns]:
-    with closing(_workbook(source)) as workbook:
+    with closing(open_workbook(source)) as workbook:
         tables, refusals = [], []
         for sheet in workbook.worksheets:
             try:
                 if sheet.sheet_state == "visible":
-                    tables.append((sheet, *table.find_header(_grid(sheet), source.settings)))
+                    tables.append((sheet, *table.find_header(grid(sheet), source.settings)))
             except RefusedFile as refusal:
                 refusals.append(RefusedFile(f"sheet {sheet.title!r}: {refusal}"))
         if not tables:
             raise refusals[0] if refusals else RefusedFile("the workbook has no visible sheet")
         for sheet, index, header in tables:
             video = source.video_id if len(tables) == 1 else f"{source.video_id}/{sheet.title}"
-            cells = (row[: len(header)] for row in islice(_grid(sheet), index + 1, None))  # notes may sit alongside
+            cells = (row[: len(header)] for row in islice(grid(sheet), index + 1, None))  # notes may sit alongside
             yield from table.read(table.named_rows(cells, header, video), video, source.settings)
 
 
-def _workbook(source: Source) -> Any:
+def open_workbook(source: Source) -> Any:
     import openpyxl  # it parses with defusedxml, which refuses entities
 
     with zipfile.ZipFile(source.binary()) as archive:
@@ -49,7 +49,7 @@ def _workbook(source: Source) -> Any:
         return openpyxl.load_workbook(source.binary(), read_only=True, data_only=True, keep_links=False)
 
 
-def _grid(sheet: Any) -> Iterator[list[str]]:
+def grid(sheet: Any) -> Iterator[list[str]]:
     sheet.reset_dimensions()  # some writers declare one cell, and the rest would be cut off
     for row in islice(sheet.iter_rows(values_only=True), _EXCEL_ROWS):
         yield [text_of(cell) or "" for cell in row]

@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import shutil
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,14 +26,23 @@ def local_folder(location: str | os.PathLike[str]) -> Path:
     return folder
 
 
+@contextmanager
+def drafted(path: Path) -> Iterator[Path]:
+    """A file to write in place of `path`, which is then whole or as it was, even after a crash."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".draft-{uuid.uuid4().hex}")
+    try:
+        yield draft
+        with draft.open("rb") as file:
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
 def write_record(path: Path, record: dict[str, Any]) -> None:
-    """Write JSON that is whole or absent, even after a crash."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    with draft.open("w", encoding="utf-8") as file:
-        json.dump({"format_version": FORMAT_VERSION, **record}, file, indent=1)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    with drafted(path) as draft:
+        draft.write_text(json.dumps({"format_version": FORMAT_VERSION, **record}, indent=1))
 
 
 def read_record(path: Path) -> dict[str, Any]:

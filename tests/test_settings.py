@@ -47,6 +47,6 @@ def test_a_bad_profile_is_named(tmp_path, content, message):
 
 
 def test_every_setting_is_documented(root):
-    manual = (root / "docs/settings.md").read_text() + (root / "docs/formats.md").read_text()
+    manual = "".join(page.read_text() for page in root.glob("docs/*.md"))
     keys = [f"{section}.{name}" for section, values in Settings().model_dump().items() for name in values]
     assert [key for key in keys if key not in manual] == []

@@ -8,10 +8,9 @@ import zipfile
 import pytest
 
 from danvec import formats
-from danvec.conf.errors import DanvecError
+from danvec.cli import main
 from danvec.conf.reading import ReadSettings
 from danvec.formats.source import HEAD_BYTES
-from danvec.read import print_comments
 
 COMMENTS = [(1.5, "开头就来了"), (62.25, "这段配乐真好听"), (300, "完结撒花")]
 TABLE = "time,text\n" + "".join(f"{offset},{text}\n" for offset, text in COMMENTS)
@@ -93,12 +92,12 @@ def test_paths_that_are_no_files(reader):
 
 
 def test_the_command_prints_comments_and_an_account(reader, capsys):
-    print_comments(reader.write(TABLE + "4, \n"), ReadSettings())
+    main(["read", str(reader.write(TABLE + "4, \n"))])
     out, err = capsys.readouterr()
     assert [(row["offset_s"], row["text"]) for row in map(json.loads, out.splitlines())] == COMMENTS
     assert err.endswith("4 records, 3 usable, 1 dropped (blank 1)\n")
-    with pytest.raises(DanvecError, match=r"nothing\.xml: the file is empty"):
-        print_comments(reader.write("", "nothing.xml"), ReadSettings())
+    with pytest.raises(SystemExit, match=r"nothing\.xml: the file is empty"):
+        main(["read", str(reader.write("", "nothing.xml"))])
 
 
 def test_small_files_read_together_give_the_rows_that_each_gives_alone(reader):

@@ -1,0 +1,1 @@
+"""Predict genres from plots, dialogue and situations."""
