@@ -1,9 +1,13 @@
 """The error that a user can fix."""
 
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+# Spark and torchrun hand on a worker's failure as the text of its traceback.
+_BURIED_CAUSE = re.compile(r"danvec\.[\w.]+\.(?:DanvecError|Damaged): (.+)|No space left on device|Disk quota exceeded")
 
 
 class DanvecError(Exception):
@@ -22,3 +26,7 @@ def exit_on_error() -> Iterator[None]:
         sys.exit(f"danvec: {error}")
     except KeyboardInterrupt:
         sys.exit(130)
+    except Exception as error:
+        if not (cause := _BURIED_CAUSE.search(str(error))):
+            raise
+        sys.exit(f"danvec: {cause[1] or cause[0]}")

@@ -74,6 +74,28 @@ class IndexSettings(Section):
     target_recall: float = Field(default=0.97, gt=0, le=1)
 
 
+class HighlightSettings(Section):
+    per_video: int = Field(default=10, ge=1)
+    min_score: float = Field(default=1, gt=0)
+    min_viewers: int = Field(default=6, ge=2)
+    lag_s: float = Field(default=2, ge=0, le=60)
+    opening_s: float = Field(default=15, ge=0)
+
+
+class GateSettings(Section):
+    min_index_recall: float = Field(default=0.9, ge=0, le=1)
+    max_comments_lost: float = Field(default=0.05, ge=0, le=1)
+    max_recall_lost: float = Field(default=0.1, ge=0, le=1)
+
+
+class StoreSettings(Section):
+    keep_releases: int = Field(default=3, ge=1)
+    keep_hours: float = Field(default=24, ge=0)
+    attempts: int = Field(default=6, ge=1, le=100)
+    timeout_s: float = Field(default=60, gt=0)
+    lease_s: float = Field(default=60, ge=1, le=3600)
+
+
 class EvaluateSettings(Section):
     queries: int = Field(default=10_000, ge=100, le=20_000)
     decode: bool = False
@@ -88,6 +110,9 @@ class Settings(Section):
     train: TrainSettings = TrainSettings()
     index: IndexSettings = IndexSettings()
     evaluate: EvaluateSettings = EvaluateSettings()
+    highlights: HighlightSettings = HighlightSettings()
+    gate: GateSettings = GateSettings()
+    store: StoreSettings = StoreSettings()
     topics: TopicSettings = TopicSettings()
     genre: GenreSettings = GenreSettings()
 

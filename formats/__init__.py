@@ -56,10 +56,10 @@ def read(path: Path, settings: ReadSettings) -> Iterator[pa.RecordBatch]:
     return to_records(scan(path, settings), settings)
 
 
-def scan(path: Path, settings: ReadSettings) -> Iterator[Piece]:
+def scan(path: Path, settings: ReadSettings, origin: Path | None = None) -> Iterator[Piece]:
     """Like `read`, but a small file's records may stay packed, for `to_records` to finish along with other files'."""
     try:
-        with open_source(path, settings) as source:
+        with open_source(path, settings, origin) as source:
             reader = next((candidate for candidate in FORMATS if candidate.recognises(source)), None)
             if reader is None:
                 raise RefusedFile(unknown.describe(source))

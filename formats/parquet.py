@@ -26,7 +26,7 @@ def read(source: Source) -> Iterator[Columns]:
     if missing := [name for name in ("video_id", "offset_s", "text") if name not in [*present, *partition]]:
         raise RefusedFile(f"no column {' or '.join(missing)} among: {', '.join(file.schema_arrow.names):.200}")
     largest = max((file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups)), default=0)
-    check_unpacked(largest, source.path.stat().st_size, source.settings)
+    check_unpacked(largest, source.size, source.settings)
     for batch in file.iter_batches(BATCH_ROWS, columns=present, use_threads=False):
         constants = {name: [value] * len(batch) for name, value in partition.items()}
         yield constants | {name: _plain(name, batch[name]) for name in present}

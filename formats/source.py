@@ -33,8 +33,9 @@ codecs.register_error(MARK_UNDECODABLE, lambda error: (UNDECODABLE, error.end))
 class Source:
     """One file, as a format sees it."""
 
-    def __init__(self, path: Path, stream: IO[bytes], settings: ReadSettings) -> None:
+    def __init__(self, path: Path, size: int, stream: IO[bytes], settings: ReadSettings) -> None:
         self.path = path
+        self.size = size  # as stored, before any unpacking
         self.settings = settings
         self._stream = stream
         self.head = self.binary().read(HEAD_BYTES)
@@ -93,7 +94,8 @@ def check_unpacked(size: int, packed: int, settings: ReadSettings) -> None:
 
 
 @contextmanager
-def open_source(path: Path, settings: ReadSettings) -> Iterator[Source]:
+def open_source(path: Path, settings: ReadSettings, origin: Path | None = None) -> Iterator[Source]:
+    """`origin` is the name that the file goes by, if `path` is only a copy of it."""
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):
         raise RefusedFile("not a regular file")
@@ -101,7 +103,7 @@ def open_source(path: Path, settings: ReadSettings) -> Iterator[Source]:
         raise RefusedFile(f"larger than {settings.max_file_mb:g} MB (read.max_file_mb)")
     with ExitStack() as stack:
         stream = stack.enter_context(path.open("rb"))
-        source = Source(path, stream, settings)
+        source = Source(origin or path, status.st_size, stream, settings)
         if source.head.startswith(b"\x1f\x8b"):
             # Unpacking first refuses a bomb before any of it is parsed, and lets every format seek.
             unpacked = stack.enter_context(SpooledTemporaryFile(16 * MB))
@@ -109,5 +111,5 @@ def open_source(path: Path, settings: ReadSettings) -> Iterator[Source]:
                 while block := packed.read1(MB):
                     check_unpacked(unpacked.tell() + len(block), stream.tell(), settings)
                     unpacked.write(block)
-            source = Source(path, unpacked, settings)
+            source = Source(source.path, source.size, unpacked, settings)
         yield source

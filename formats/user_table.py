@@ -1,5 +1,7 @@
 """A user's own table with named columns, such as videos, films or queries: Parquet, CSV or an Excel workbook."""
 
+import codecs
+import io
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import islice
@@ -30,6 +32,19 @@ def read_user_table(path: Path, known: Sequence[str], settings: ReadSettings) ->
             return _from_grid(_excel_grid(source) if xlsx.recognises(source) else _text_grid(source, known), known)
     except (RefusedFile, pa.ArrowException) as reason:
         raise DanvecError(f"{path}: {reason}") from None
+
+
+def read_lines(path: Path) -> list[str]:
+    """Every line of a text file, blank or not. It is UTF-8 unless it starts with UTF-16's mark.
+
+    A list of a few phrases is too short for any other encoding to be guessed safely.
+    """
+    data = path.read_bytes()
+    try:
+        text = data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise DanvecError(f"{path} is not UTF-8 ({error.reason}). Save it as UTF-8.") from None
+    return [line.removesuffix("\n") for line in io.StringIO(text, newline=None)]
 
 
 def _lower_cased(table: pa.Table, known: Sequence[str]) -> pa.Table:

@@ -44,7 +44,7 @@ def open_workbook(source: Source) -> Any:
         if "xl/workbook.xml" not in archive.namelist():
             raise RefusedFile("a zip archive that is no .xlsx workbook: unpack it first")
         unpacked = sum(member.file_size for member in archive.infolist())
-        check_unpacked(unpacked, source.path.stat().st_size, source.settings)
+        check_unpacked(unpacked, source.size, source.settings)
     with warnings.catch_warnings(action="ignore"):  # about styles, which do not matter here
         return openpyxl.load_workbook(source.binary(), read_only=True, data_only=True, keep_links=False)
 

@@ -4,19 +4,17 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
 from danvec.conf.errors import DanvecError
 from danvec.conf.loading import load_settings, with_overrides
 from danvec.jobs import trials
 from danvec.jobs.context import Run, say
-from danvec.jobs.evaluate import unseen_ngrams
-from danvec.jobs.report import table
+from danvec.jobs.evaluate import sample_training_texts, unseen_ngrams
+from danvec.jobs.report import show, table
 from danvec.jobs.session import read_table
 from danvec.model.baselines import BagOfWords, TfIdf, Transformer
 from danvec.model.encoder import GruEncoder
-from danvec.model.scoring import METRICS, Encoder, nearest_texts, score_moments, show, summarise
+from danvec.model.scoring import METRICS, Encoder, nearest_texts, score_moments, summarise
 from danvec.store.rating_sheets import write_for_raters
 
 _PAPER_MODELS = {
@@ -32,13 +30,13 @@ def compare(run: Run, output: Path, transformer: str | None) -> str:
     """Returns a Markdown table, and writes it to `output` with a sheet for raters."""
     if output.exists() and any(output.iterdir()):
         raise DanvecError(f"{output} is not empty. It may hold rated sheets, so give --output a new folder.")
-    run.work.source("prepare")
+    run.store.input_id()
     pretrained = {transformer: Transformer(transformer)} if transformer else {}
     rows, rated = [], []
     with run.work.claimed():
         prepared = trials.prepared(run, run.settings)
         output.mkdir(parents=True, exist_ok=True)
-        moments, corpus = trials.held_out(prepared, "test"), read_table(prepared.work_folder / "prepare/texts")
+        moments, corpus = trials.held_out(prepared, "test"), read_table(prepared.work / "prepare" / "texts")
         sample = sample_training_texts(corpus, max(_IDF_TEXTS, run.settings.evaluate.candidates))
         candidates = sample[: run.settings.evaluate.candidates]
         untrained: dict[str, Encoder] = {"Bag of words": BagOfWords(), "TF-IDF": TfIdf(sample), **pretrained}
@@ -61,13 +59,6 @@ def compare(run: Run, output: Path, transformer: str | None) -> str:
     (output / "scores.md").write_text(report + "\n", encoding="utf-8")
     write_for_raters(pd.concat(rated, ignore_index=True), output)
     return report
-
-
-def sample_training_texts(corpus: DataFrame, count: int) -> list[str]:
-    """Texts in the order in which a shuffle of all the comments would first show them."""
-    uniform = (F.pmod(F.xxhash64("text"), F.lit(1 << 40)) + 1) / (1 << 40)
-    first = corpus.where("in_train").orderBy(-F.log(uniform) / F.col("count"), "text").limit(count)
-    return first.select("text").toArrow()["text"].to_pylist()
 
 
 def _trained(run: Run) -> Iterator[tuple[str, Encoder, float, bool]]:

@@ -1,49 +1,54 @@
-"""A release's report, in Markdown. It holds figures only, and no user's text."""
+"""Results and figures as text, for the terminal."""
 
-import math
+import re
 from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from danvec.model.scoring import METRICS, show
-from danvec.store.account import Account
-from danvec.store.work import Receipt
+if TYPE_CHECKING:
+    import pyarrow as pa
 
-
-def render_report(ingested: list[Account], receipts: dict[str, Receipt]) -> str:
-    accounts = [("ingest", account) for account in ingested]
-    accounts += [(stage, account) for stage, receipt in receipts.items() for account in receipt.accounts]
-    splits, index = receipts["prepare"].facts["splits"], receipts["index"].facts
-    history = [
-        (point["step"], f"{point['loss']:.3f}", f"{point.get('moment_recall', math.nan):.3f}")
-        for point in receipts["train"].facts["history"]
-    ]
-    sections = [
-        "# danvec release",
-        "## Test scores",
-        _scores(receipts["evaluate"]),
-        f"Index recall@10 against exact search is {index['recall_at_10']:.3f}, over {len(index['shards'])} shard(s).",
-        "## Rows",
-        table(["Stage", "Account"], accounts),
-        table(
-            ["Split", "Videos", "Comments"], [(name, size["videos"], size["comments"]) for name, size in splits.items()]
-        ),
-        "## Training",
-        table(["Step", "Loss", "Validation moment recall@10"], history),
-        "## Time",
-        table(["Stage", "Seconds"], [(stage, f"{receipt.seconds:.0f}") for stage, receipt in receipts.items()]),
-    ]
-    return "\n\n".join(sections) + "\n"
+# A comment must not be able to send escape codes to a terminal, or to break a line.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e]")
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """In Markdown."""
     return "\n".join(f"| {' | '.join(map(str, row))} |" for row in [header, ["---"] * len(header), *rows])
 
 
-def _scores(evaluated: Receipt) -> str:
-    metrics = evaluated.facts["metrics"]
-    if metrics is None:
-        return "The test split is too small to score."
-    notes = f"Moment recall ranks a partner among {evaluated.facts['pool']:,} candidates."
-    if not evaluated.settings["evaluate"]["decode"]:
-        notes += " Fluency is 1 by construction, because the results are real comments."
-    rows = [(title, show(metrics[name])) for name, title in METRICS.items()]
-    return f"{table(['Metric', 'Value (95% interval)'], rows)}\n\n{notes}"
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub(" ", text)
+
+
+def deliver(result: "pa.Table", output: Path | None) -> None:
+    """To a file, or else to the terminal with a tab between cells."""
+    from danvec.store.results import as_cell, write_result
+
+    if output:
+        write_result(result, output)
+        return
+    for cells in [result.column_names, *(row.values() for row in result.to_pylist())]:
+        print("\t".join(printable(str(as_cell(cell))) for cell in cells))
+
+
+def clock(seconds: float) -> str:
+    return f"{int(seconds // 60)}:{int(seconds % 60):02}"
+
+
+def show(estimate: dict[str, float] | None, style: str = ".3f") -> str:
+    if estimate is None:
+        return "undefined"
+    return f"{estimate['value']:{style}} ({estimate['low']:{style}} to {estimate['high']:{style}})"
+
+
+def describe_drift(drift: dict[str, Any]) -> str:
+    sentences = [f"{drift['unknown_characters']:.2%} of the new comments' characters are unknown to the model."]
+    if recall := drift["moment_recall"]:
+        at_training = drift["moment_recall_at_training"]["value"]
+        sentences.append(f"Moment recall on new videos is {show(recall)}, and was {at_training:.3f} at training.")
+    else:
+        sentences.append("New videos have too few moments to score.")
+    if drift["retrain"]:
+        sentences.append("The model has drifted: train it again with `danvec run`.")
+    return " ".join(sentences)

@@ -1,16 +1,22 @@
-"""The Spark session, and Parquet tables by local path."""
+"""The Spark session, and Parquet tables by their location."""
 
 import os
 import re
 import shutil
 import sys
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from pyspark import SparkConf, SparkContext
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.types import StructType
 
 from danvec.conf import machine
 from danvec.conf.errors import DanvecError
+from danvec.jobs.context import is_submitted
+from danvec.store.local import LocalLocation
+from danvec.store.location import Location
 
 _DEFAULTS = {
     "spark.app.name": "danvec",
@@ -24,7 +30,7 @@ def spark() -> SparkSession:
     if active := SparkSession.getActiveSession():
         return active
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-    if "PYSPARK_GATEWAY_PORT" in os.environ:
+    if is_submitted():
         SparkContext._ensure_initialized()  # until it is connected, SparkConf cannot see spark-submit's options
         conf = SparkConf()
     else:
@@ -54,15 +60,38 @@ def concurrent_tasks() -> int:
     return max(1, context.maxNumConcurrentTasks(context.resourceProfileManager().defaultResourceProfile()))
 
 
-def read_table(*paths: Path) -> DataFrame:
+def on_executors(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+    """`map`, in Spark tasks. A mistake that a user can mend is raised as itself, not buried in Spark's traceback."""
+
+    def attempt(item: Any) -> Any:
+        try:
+            return function(item)
+        except (DanvecError, OSError) as error:
+            return error
+
+    if not items:
+        return []
+    results = spark().sparkContext.parallelize(items, min(len(items), 2 * slots())).map(attempt).collect()
+    for result in results:
+        if isinstance(result, Exception):
+            raise result
+    return results
+
+
+def read_table(*places: Location | Path, schema: StructType | None = None) -> DataFrame:
+    reader = spark().read.schema(schema) if schema else spark().read
     # Spark takes every path for a glob, and a folder may well be called "[2024] anime".
-    return spark().read.parquet(*("file://" + re.sub(r"([\\\[\]{}*?])", r"\\\1", str(path)) for path in paths))
+    return reader.parquet(*(re.sub(r"([\\\[\]{}*?])", r"\\\1", _url(place)) for place in places))
 
 
-def write_table(table: DataFrame, path: Path, compression: str = "zstd") -> DataFrame:
+def write_table(table: DataFrame, place: Location | Path, compression: str = "zstd") -> DataFrame:
     """Returns the table as written, so that later steps do not compute it again."""
-    table.write.mode("overwrite").parquet(f"file://{path}", compression=compression)
-    return read_table(path)
+    table.write.mode("overwrite").parquet(_url(place), compression=compression)
+    return read_table(place, schema=table.schema)
+
+
+def _url(place: Location | Path) -> str:
+    return (LocalLocation(place) if isinstance(place, Path) else place).spark_url
 
 
 def _this_machine() -> SparkConf:

@@ -9,8 +9,8 @@ from danvec.conf.loading import with_overrides
 from danvec.conf.settings import Settings
 from danvec.jobs import trials
 from danvec.jobs.context import Run, say
-from danvec.jobs.report import table
-from danvec.model.scoring import METRICS, interval, rank_moments, recall_draws, show
+from danvec.jobs.report import show, table
+from danvec.model.scoring import METRICS, interval, rank_as_posted, recall_draws
 
 
 def sweep(run: Run, variations: Sequence[str]) -> str:
@@ -20,7 +20,7 @@ def sweep(run: Run, variations: Sequence[str]) -> str:
         key, equals, values = variation.partition("=")
         for value in values.split(","):
             changes[f"{key}={value}"] = with_overrides(run.settings, [key + equals + value])
-    run.work.source("prepare")
+    run.store.input_id()
     with run.work.claimed():
         moments = trials.held_out(trials.prepared(run, run.settings), "validation")
         scores = {name: _score(run, name, settings, moments) for name, settings in changes.items()}
@@ -41,7 +41,4 @@ def sweep(run: Run, variations: Sequence[str]) -> str:
 def _score(run: Run, name: str, settings: Settings, moments: pd.DataFrame) -> tuple[float, dict[str, np.ndarray]]:
     say(f"sweep: {name}")
     trial = trials.trained(run, settings)
-    encoder = trials.encoder_of(trial)
-    # Every trial gets the same pairs, and reads them by its own text rules.
-    read = {side: moments[f"posted_{side}"].map(encoder.normalise) for side in ("query", "partner")}
-    return trials.training_seconds(trial), recall_draws(rank_moments(moments.assign(**read), encoder))
+    return trials.training_seconds(trial), recall_draws(rank_as_posted(moments, trials.encoder_of(trial)))

@@ -1,10 +1,11 @@
 """Train the encoder under DistributedDataParallel, started by Spark's TorchDistributor or by torchrun."""
 
-import json
 import math
 import sys
 import time
-from contextlib import ExitStack, redirect_stdout
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, redirect_stdout
+from pathlib import Path
 from typing import Any
 
 import pyarrow.parquet as pq
@@ -20,10 +21,12 @@ from danvec.model.trainer import Corpus, Trainer
 from danvec.model.vocabulary import Vocabulary
 from danvec.model.windows import WindowFiles
 from danvec.store.account import Account
+from danvec.store.files import read_record
 
 # Each CPU rank holds a whole model and receives every other rank's gradient, so more of them gain little.
 _MAX_CPU_RANKS = 4
 _CORES_PER_LOCAL_RANK = 2
+_CHECKPOINT = "checkpoint.safetensors"
 
 
 def main(run: Run) -> Outcome:
@@ -66,13 +69,19 @@ def main_under_torchrun(run: Run) -> None:
 
 
 def train(run: Run, ranks: Ranks) -> Outcome:
-    folder, corpus = run.work_folder / "train", load_corpus(run)
+    folder, corpus = run.work / "train", load_corpus(run)
     trainer = Trainer(corpus, run.settings.model, run.settings.train, ranks)
-    checkpoint = folder / "checkpoint.safetensors"
-    progress = trainer.train(checkpoint)
+
+    @contextmanager
+    def next_checkpoint() -> Iterator[Path]:
+        with folder.staged() as local:
+            yield local / _CHECKPOINT
+
+    progress = trainer.train((folder / _CHECKPOINT).fetched(), next_checkpoint)
     if ranks.rank == 0:
-        trainer.encoder.save(folder / "model")
-        checkpoint.unlink(missing_ok=True)
+        with (folder / "model").staged() as local:
+            trainer.encoder.save(local)
+        (folder / _CHECKPOINT).delete()
     epochs = progress.step / trainer.epoch_steps
     reached = min(corpus.comments, round(epochs * corpus.comments))
     facts = {
@@ -90,13 +99,14 @@ def train(run: Run, ranks: Ranks) -> Outcome:
 
 
 def load_corpus(run: Run) -> Corpus:
-    folder, prepared = run.work_folder / "prepare", run.work.receipt("prepare")
-    validation = pq.read_table(folder / "validation").sort_by("draw")
-    files = [str(path) for path in sorted((folder / "windows").glob("*.parquet")) if pq.read_metadata(path).num_rows]
+    folder, prepared = run.work / "prepare", run.work.receipt("prepare")
+    validation = pq.read_table((folder / "validation").fetched()).sort_by("draw")
+    paths = sorted((folder / "windows").fetched().glob("*.parquet"))
+    files = [str(path) for path in paths if pq.read_metadata(path).num_rows]
     return Corpus(
         WindowFiles(LocalFileSystem(), files),
         prepared.facts["window_comments"],
-        Vocabulary(**json.loads((folder / "vocabulary.json").read_bytes())),
+        Vocabulary(**read_record((folder / "vocabulary.json").fetched())),
         prepared.settings["prepare"]["fold_repeats"],
         validation["query"].to_pylist(),
         validation["partner"].to_pylist(),

@@ -1,6 +1,5 @@
 """Train models side by side on one store's comments, each in a folder of its own and all on one split by video."""
 
-import hashlib
 from dataclasses import replace
 
 import pandas as pd
@@ -13,6 +12,8 @@ from danvec.jobs.context import Run
 from danvec.jobs.pipeline import run_stage
 from danvec.model.encoder import GruEncoder
 from danvec.model.metrics import MIN_POOL, in_whole_pools
+from danvec.store.files import digest
+from danvec.store.work import Work
 
 _ONE_SPLIT = [
     f"prepare.{key}={getattr(PrepareSettings(), key)}" for key in ("split_by", "validation_share", "test_share")
@@ -22,7 +23,12 @@ _ONE_SPLIT = [
 def prepared(run: Run, settings: Settings) -> Run:
     """The caller has claimed the work folder."""
     settings = with_overrides(settings, _ONE_SPLIT)
-    trial = replace(run, settings=settings, work_folder=run.work_folder / "trials" / _name(settings.prepare))
+    # The main run's tables will do if they were made in the same way.
+    same = run.work.is_done("prepare", {"prepare": settings.prepare.model_dump(mode="json")})
+    folder = run.work.root / "trials" / _name(settings.prepare)
+    trial = replace(
+        run, settings=settings, work=Work(folder, run.store, {"prepare": run.work / "prepare"} if same else {})
+    )
     run_stage(trial, "prepare")
     return trial
 
@@ -30,16 +36,14 @@ def prepared(run: Run, settings: Settings) -> Run:
 def trained(run: Run, settings: Settings) -> Run:
     """Trials with the same `prepare` settings share that stage's output."""
     shared = prepared(run, settings)
-    trial = replace(shared, work_folder=shared.work_folder / _name(settings.model, settings.train))
-    trial.work_folder.mkdir(exist_ok=True)
-    if not (link := trial.work_folder / "prepare").is_symlink():
-        link.symlink_to("../prepare")
+    folder = shared.work.root / _name(settings.model, settings.train)
+    trial = replace(shared, work=Work(folder, run.store, {"prepare": shared.work / "prepare"}))
     run_stage(trial, "train")
     return trial
 
 
 def encoder_of(trial: Run) -> GruEncoder:
-    return GruEncoder.load(trial.work_folder / "train/model")
+    return GruEncoder.load((trial.work / "train" / "model").fetched())
 
 
 def training_seconds(trial: Run) -> float:
@@ -48,7 +52,7 @@ def training_seconds(trial: Run) -> float:
 
 def held_out(trial: Run, split: str) -> pd.DataFrame:
     """The moments to score with, in whole pools."""
-    moments = pd.read_parquet(trial.work_folder / "prepare" / split).sort_values("draw")
+    moments = pd.read_parquet((trial.work / "prepare" / split).fetched()).sort_values("draw")
     count = min(len(moments), trial.settings.evaluate.queries)
     if count < MIN_POOL:
         raise DanvecError(f"Too little data: the {split} split has {count} moments, and scoring needs {MIN_POOL}.")
@@ -56,4 +60,4 @@ def held_out(trial: Run, split: str) -> pd.DataFrame:
 
 
 def _name(*sections: Section) -> str:
-    return hashlib.sha256("".join(section.model_dump_json() for section in sections).encode()).hexdigest()[:12]
+    return digest([section.model_dump() for section in sections])

@@ -1,19 +1,25 @@
 """Choose the neighbours that explain a comment: near in meaning, well attested, and in other words."""
 
+import heapq
 import math
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from danvec.model.encoder import GruEncoder
-from danvec.model.index import ATTESTED_VIDEOS, Index
+from danvec.model.index import Index
+from danvec.model.removals import Removals
+from danvec.model.shard_table import ATTESTED_VIDEOS
 from danvec.model.sounds import SoundIndex
 from danvec.model.wording import Wording
 
 Hit = dict[str, Any]  # a row of the texts table, with its `score`
 
 _POOL = 100
+_HITS_AT_ONCE = 1 << 19
 _MIN_HOMOPHONE_SCORE = 0.1  # below this, a text sounds alike by accident
 # What each quality is worth, in units of cosine similarity.
 _PER_LOG_VIDEO = 0.07
@@ -23,66 +29,105 @@ _OPPOSES_QUERY = -0.3
 _REPEATS_RESULT = -0.3
 
 
-@dataclass
-class _Candidate:
-    hit: Hit
+class Answer(NamedTuple):
+    hits: list[Hit]  # most helpful first
+    supported: bool
+
+
+class _Candidate(NamedTuple):
+    """Turning a whole row into Python costs more than judging it, so only the chosen ones are."""
+
+    batch: pa.RecordBatch
+    row: int
     wording: Wording
     worth: float
-    repetition: float = 0  # its greatest overlap with a result that is already chosen
+
+    def hit(self) -> Hit:
+        return self.batch.slice(self.row, 1).to_pylist()[0]
 
 
 class NeighbourChooser:
-    def __init__(self, encoder: GruEncoder, index: Index) -> None:
-        self._encoder, self._index = encoder, index
-        self._attested = index.attested_texts()
+    def __init__(self, encoder: GruEncoder, index: Index, removals: Removals) -> None:
+        self._encoder, self._index, self._removals = encoder, index, removals
+        self._attested = index.texts(attested=True).combine_chunks()
         self._sounds = SoundIndex(self._attested["text"].to_pylist(), encoder.vocabulary)
+        self._wording = lru_cache(1 << 17)(lambda text: Wording.of(encoder.vocabulary.fold(text)))
 
-    def explain(self, query: str, k: int) -> tuple[list[Hit], bool]:
-        """Up to `k` hits for a normalised query, most helpful first, and whether the corpus supports them."""
-        vector, wording = self._encoder.encode([query]), self._wording(query)
-        homophones = self._homophones(query, vector[0])
+    def explain(self, queries: Sequence[str], k: int) -> Iterator[Answer]:
+        """Up to `k` hits for each normalised query, and whether the corpus supports them."""
+        depth = max(_POOL, 3 * k)
+        for start in range(0, len(queries), _HITS_AT_ONCE // depth):
+            yield from self._explain(queries[start : start + _HITS_AT_ONCE // depth], k, depth)
+
+    def _explain(self, queries: Sequence[str], k: int, depth: int) -> list[Answer]:
+        vectors, wordings = self._encoder.encode(queries), list(map(self._wording, queries))
+        homophones = self._by_query(self._homophones(queries, vectors), wordings, _SOUNDS_ALIKE)
+        pools = list(homophones)
+        answers, pending = [Answer([], False)] * len(queries), list(range(len(queries)))
         # The rare texts are most of the index, so they are searched only when the attested ones fall short.
-        hits: dict[str, Hit] = {}
         for attested in (True, False):
-            found = self._index.search(vector, max(_POOL, 3 * k), attested=attested).to_pylist()
-            hits |= {hit["text"]: hit for hit in found} | homophones
-            candidates = [self._appraise(hit, wording, text in homophones) for text, hit in hits.items()]
-            supported = _is_supported(wording, candidates)
-            chosen = _choose_varied([c for c in candidates if c.wording.core != wording.core], k)
-            if supported and len(chosen) == k:
-                break
-        return chosen, supported
+            hits = self._index.search(vectors[pending], depth, attested=attested)
+            for n, found in zip(pending, self._by_query(hits, [wordings[n] for n in pending]), strict=True):
+                pool = list((found | pools[n]).values())
+                chosen = _choose_varied([c for c in pool if c.wording.core != wordings[n].core], k)
+                answers[n] = Answer([candidate.hit() for candidate in chosen], _is_supported(wordings[n], pool))
+                pools[n] = {} if answers[n].supported and len(chosen) == k else found | pools[n]
+            pending = [n for n in pending if not answers[n].supported or len(answers[n].hits) < k]
+        return answers
 
-    def _wording(self, text: str) -> Wording:
-        return Wording.of(self._encoder.vocabulary.fold(text))
+    def _homophones(self, queries: Sequence[str], vectors: np.ndarray) -> pa.Table:
+        pairs = [(n, row) for n, query in enumerate(queries) for row in self._sounds.alike(query)]
+        query, rows = np.array(pairs, np.int64).reshape(-1, 2).T
+        hits = self._attested.take(rows)
+        scores = np.einsum("hd,hd->h", self._encoder.encode(hits["text"].to_pylist()), vectors[query])
+        return (
+            hits.append_column("query", [query]).append_column("score", [scores]).filter(scores >= _MIN_HOMOPHONE_SCORE)
+        )
 
-    def _homophones(self, query: str, vector: np.ndarray) -> dict[str, Hit]:
-        hits = self._attested.take(np.array(self._sounds.alike(query), np.int64)).to_pylist()
-        scores = self._encoder.encode([hit["text"] for hit in hits]) @ vector
-        pairs = zip(hits, scores, strict=True)
-        return {hit["text"]: hit | {"score": float(score)} for hit, score in pairs if score >= _MIN_HOMOPHONE_SCORE}
-
-    def _appraise(self, hit: Hit, query: Wording, sounds_alike: bool) -> _Candidate:
-        wording = self._wording(hit["text"])
-        worth = hit["score"] + _PER_LOG_VIDEO * math.log(hit["videos"]) + _SOUNDS_ALIKE * sounds_alike
-        worth += _REPEATS_QUERY * wording.overlap(query) ** 2 + _OPPOSES_QUERY * wording.opposes(query)
-        return _Candidate(hit, wording, worth)
+    def _by_query(self, hits: pa.Table, queries: list[Wording], bonus: float = 0) -> Iterator[dict[str, _Candidate]]:
+        """Each query's candidates by their texts. `hits` come in the order of their queries."""
+        batches = self._removals.screen_table(hits).combine_chunks().to_batches()
+        batch = batches[0] if batches else pa.RecordBatch.from_pylist([], hits.schema)
+        texts, scores, videos = (batch[name].to_pylist() for name in ("text", "score", "videos"))
+        ends = np.searchsorted(batch["query"].to_numpy(), np.arange(len(queries) + 1))
+        for query, start, end in zip(queries, ends, ends[1:], strict=False):
+            candidates = {}
+            for row in range(start, end):
+                wording = self._wording(texts[row])
+                worth = scores[row] + _PER_LOG_VIDEO * math.log(videos[row]) + bonus
+                worth += _REPEATS_QUERY * wording.overlap(query) ** 2 + _OPPOSES_QUERY * wording.opposes(query)
+                candidates[texts[row]] = _Candidate(batch, row, wording, worth)
+            yield candidates
 
 
 def _is_supported(query: Wording, candidates: list[_Candidate]) -> bool:
     """Most of the query's wording was posted in several videos. Any vector has neighbours, so scores cannot tell."""
-    witnesses = [c.hit for c in candidates if query.share_in(c.wording) > 0.7]
-    return len({at["video_id"] for hit in witnesses for at in hit["seen_at"]}) >= ATTESTED_VIDEOS
+    videos: set[str] = set()
+    for candidate in candidates:
+        if query.share_in(candidate.wording) > 0.7:
+            videos.update(at["video_id"] for at in candidate.hit()["seen_at"])
+            if len(videos) >= ATTESTED_VIDEOS:
+                return True
+    return False
 
 
-def _choose_varied(candidates: list[_Candidate], k: int) -> list[Hit]:
-    """Take the worthiest in turn. Each one removes its respellings and makes its near-repeats worth less."""
-    chosen: list[Hit] = []
-    while candidates and len(chosen) < k:
-        best = max(candidates, key=lambda c: c.worth + _REPEATS_RESULT * c.repetition)
-        chosen.append(best.hit)
-        candidates = [c for c in candidates if c.wording.core != best.wording.core]
-        for candidate in candidates:
-            if not candidate.wording.opposes(best.wording):
-                candidate.repetition = max(candidate.repetition, candidate.wording.overlap(best.wording))
+def _choose_varied(candidates: list[_Candidate], k: int) -> list[_Candidate]:
+    """Take the worthiest in turn. Each one removes its respellings and makes its near-repeats worth less.
+
+    Worth can only fall, so a candidate is judged again only when it comes to the top.
+    """
+    queue = [(-candidate.worth, place) for place, candidate in enumerate(candidates)]
+    heapq.heapify(queue)
+    chosen: list[_Candidate] = []
+    while queue and len(chosen) < k:
+        _, place = heapq.heappop(queue)
+        wording, others = candidates[place].wording, [other.wording for other in chosen]
+        if any(wording.core == other.core for other in others):
+            continue
+        repetition = max((wording.overlap(other) for other in others if not wording.opposes(other)), default=0)
+        judged = (-candidates[place].worth - _REPEATS_RESULT * repetition, place)
+        if queue and judged > queue[0]:
+            heapq.heappush(queue, judged)
+        else:
+            chosen.append(candidates[place])
     return chosen

@@ -9,47 +9,56 @@ import numpy as np
 import pyarrow as pa
 
 from danvec.conf import machine
+from danvec.conf.errors import DanvecError
 from danvec.model import shards
+from danvec.model.shard_table import TEXTS, ShardTable
 
-# Texts from at least this many videos get shards of their own. They are a few in a hundred, so in one big index
-# the one-off variations of a query would crowd them out.
-ATTESTED_VIDEOS = 3
+_HITS = pa.schema([*TEXTS, ("query", pa.int64()), ("score", pa.float32())])
 
 
 @dataclass(frozen=True)
 class Shard:
-    """`name/` holds ScaNN's files. `name.arrow` holds the texts, row for row, so counts can change with no rebuild."""
-
-    name: str
-    rows: int
+    name: str  # the folder of ScaNN's files
+    table: str  # the files of its `ShardTable`
+    revisions: str | None
+    model: str  # the one that made its vectors
     attested: bool
+    rows: int
+    texts: int  # the rows that are not vacant
+    comments: int
     leaves_searched: int
     bytes: int
+
+    @property
+    def table_files(self) -> list[str]:
+        return [self.table, self.revisions] if self.revisions else [self.table]
+
+    def load_table(self, folder: Path) -> ShardTable:
+        return ShardTable.load(*(folder / name for name in self.table_files))
 
 
 class Index:
     def __init__(self, folder: Path, listing: Sequence[Shard], memory_bytes: int | None = None) -> None:
         """Shards stay loaded while they fit in `memory_bytes`. The rest are loaded in turn at each search."""
+        if len({shard.model for shard in listing}) > 1:
+            raise DanvecError(f"The shards in {folder} hold vectors of different models.")
         self._folder, self._listing = folder, listing
         self._room = machine.memory_bytes() // 4 if memory_bytes is None else memory_bytes
         self._loaded: dict[Shard, Any] = {}
-        # One record batch each, mapped: only the rows that are looked at are ever read.
-        self._texts = {
-            s: pa.ipc.open_file(pa.memory_map(str(folder / f"{s.name}.arrow"))).get_batch(0) for s in listing
-        }
+        self._tables = {shard: shard.load_table(folder) for shard in listing}
+        self._masks: dict[tuple[Shard, bool], np.ndarray] = {}
 
-    def attested_texts(self) -> pa.Table:
-        schema = next(iter(self._texts.values())).schema
-        return pa.Table.from_batches([texts for shard, texts in self._texts.items() if shard.attested], schema)
+    def texts(self, attested: bool = False) -> pa.Table:
+        return pa.Table.from_batches([self._tables[shard].occupied() for shard in self._shards(attested)], TEXTS)
 
     def search(self, queries: np.ndarray, k: int, *, in_train: bool = False, attested: bool = False) -> pa.Table:
         """The `k` nearest texts of each query: `query` (its row), `score` and the texts' columns, best first.
 
         `in_train` keeps to texts seen in training, and `attested` to those seen in several videos.
         """
-        listing = [shard for shard in self._listing if shard.attested or not attested]
-        if not listing:
-            return self.search(queries, k, in_train=in_train).slice(0, 0)
+        listing = self._shards(attested)
+        if not listing or not len(queries):
+            return _HITS.empty_table()
         found = [self._search_shard(shard, queries, k, in_train) for shard in listing]
         rows, scores = (np.hstack(arrays) for arrays in zip(*found, strict=True))
         best = np.argsort(-scores, axis=1, kind="stable")[:, :k]
@@ -57,20 +66,23 @@ class Index:
         hits = []
         for number, shard in enumerate(listing):
             query, place = np.nonzero((best // k == number) & np.isfinite(scores))
-            texts = self._texts[shard].take(rows[query, place])
+            texts = self._tables[shard].take(rows[query, place])
             hits.append(texts.append_column("query", query).append_column("score", scores[query, place]))
         return pa.Table.from_batches(hits).sort_by([("query", "ascending"), ("score", "descending")])
+
+    def _shards(self, attested: bool) -> list[Shard]:
+        return [shard for shard in self._listing if shard.attested or not attested]
 
     def _search_shard(self, shard: Shard, queries: np.ndarray, k: int, in_train: bool) -> tuple[np.ndarray, np.ndarray]:
         """Looks deeper and wider for each query until it has `k` results, or has seen the whole shard."""
         searcher = self._searcher(shard)
         rows, scores = np.zeros((len(queries), k), np.int64), np.full((len(queries), k), -np.inf, np.float32)
-        eligible = self._texts[shard]["in_train"].to_numpy(zero_copy_only=False) if in_train else None
-        pending, depth, leaves = np.arange(len(queries)), 2 * k if in_train else k, shard.leaves_searched
+        filtered = in_train or shard.texts < shard.rows
+        pending, depth, leaves = np.arange(len(queries)), 2 * k if filtered else k, shard.leaves_searched
         while len(pending):
             found, found_scores = shards.search(searcher, queries[pending], depth, leaves)
-            if eligible is not None:
-                found_scores[~eligible[found]] = -np.inf
+            if filtered:
+                found_scores[~self._eligible(shard, in_train)[found]] = -np.inf
             best = np.argsort(-found_scores, axis=1, kind="stable")[:, :k]
             rows[pending, : best.shape[1]] = np.take_along_axis(found, best, axis=1)
             scores[pending, : best.shape[1]] = np.take_along_axis(found_scores, best, axis=1)
@@ -78,6 +90,11 @@ class Index:
                 break
             pending, depth, leaves = pending[np.isinf(scores[pending, -1])], 4 * depth, min(2 * leaves, shard.rows)
         return rows, scores
+
+    def _eligible(self, shard: Shard, in_train: bool) -> np.ndarray:
+        if (shard, in_train) not in self._masks:
+            self._masks[shard, in_train] = self._tables[shard].column("in_train" if in_train else "count") > 0
+        return self._masks[shard, in_train]
 
     def _searcher(self, shard: Shard) -> Any:
         searcher = self._loaded.get(shard) or shards.load_shard(self._folder / shard.name)

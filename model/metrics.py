@@ -16,20 +16,20 @@ TOP = 10
 FLUENCY_ORDERS = range(2, 7)
 
 
-def in_whole_pools(pairs: int) -> int:
+def in_whole_pools(pairs: int, pool: int = POOL) -> int:
     """How many of `pairs` can be ranked: all of them if they make a single pool, else those in full pools."""
-    return pairs - pairs % min(POOL, pairs)
+    return pairs - pairs % min(pool, pairs)
 
 
-def moment_ranks(queries: Any, partners: Any) -> np.ndarray:
-    """Each partner's rank for its query, among the `POOL` partners around it. Rows are unit vectors, dense or sparse.
+def moment_ranks(queries: Any, partners: Any, pool: int = POOL) -> np.ndarray:
+    """Each partner's rank for its query, among the `pool` partners around it. Rows are unit vectors, dense or sparse.
 
     A tie counts against the partner, so constant vectors score nothing. A last, partial pool is left out.
     """
     pairs = queries.shape[0]
-    size = min(POOL, pairs)
+    size = min(pool, pairs)
     ranks = []
-    for start in range(0, in_whole_pools(pairs), size):
+    for start in range(0, in_whole_pools(pairs, pool), size):
         scores = similarities(queries[start : start + size], partners[start : start + size])
         ranks.append((scores >= scores.diagonal()[:, None]).sum(axis=1))
     return np.concatenate(ranks)

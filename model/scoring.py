@@ -1,12 +1,15 @@
 """Score any encoder on held-out moments, and sum the scores up with their uncertainty."""
 
 from collections.abc import Collection, Sequence
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 import pandas as pd
 
 from danvec.model import metrics
+
+if TYPE_CHECKING:
+    from danvec.model.encoder import GruEncoder
 
 METRICS = {
     "bleu4": "BLEU-4",
@@ -37,16 +40,22 @@ def nearest_texts(queries: Sequence[str], candidates: Sequence[str], encoder: En
     return results
 
 
-def rank_moments(moments: pd.DataFrame, encoder: Encoder) -> pd.DataFrame:
+def rank_moments(moments: pd.DataFrame, encoder: Encoder, pool: int = metrics.POOL) -> pd.DataFrame:
     """The `rank` of each moment's partner. The moments must come in whole pools."""
     queries, partners = moments["query"].tolist(), moments["partner"].tolist()
     return pd.DataFrame(
         {
             "video_id": moments["video_id"].tolist(),
-            "rank": metrics.moment_ranks(encoder.encode(queries), encoder.encode(partners)),
+            "rank": metrics.moment_ranks(encoder.encode(queries), encoder.encode(partners), pool),
             "reworded": metrics.share_no_character(queries, partners),
         }
     )
+
+
+def rank_as_posted(moments: pd.DataFrame, encoder: "GruEncoder") -> pd.DataFrame:
+    """For comparing models: each gets the same pairs, and reads them by its own text rules."""
+    read = {side: moments[f"posted_{side}"].map(encoder.normalise) for side in ("query", "partner")}
+    return rank_moments(moments.assign(**read), encoder)
 
 
 def score_moments(moments: pd.DataFrame, encoder: Encoder, results: list[list[str]]) -> pd.DataFrame:
@@ -67,7 +76,7 @@ def summarise(scores: pd.DataFrame, unseen_ngrams: Collection[str]) -> dict[str,
         "diversity": _means(scores["diversity"], videos),
         **recall_draws(scores),
     }
-    return {name: interval(values) for name, values in draws.items()}
+    return intervals(draws)
 
 
 def recall_draws(ranked: pd.DataFrame) -> dict[str, np.ndarray]:
@@ -78,18 +87,16 @@ def recall_draws(ranked: pd.DataFrame) -> dict[str, np.ndarray]:
     }
 
 
+def intervals(draws: dict[str, np.ndarray]) -> dict[str, dict[str, float] | None]:
+    return {name: interval(values) for name, values in draws.items()}
+
+
 def interval(draws: np.ndarray) -> dict[str, float] | None:
     """The first draw is the sample itself, and the rest are its resamples."""
     if np.isnan(draws[0]):
         return None
     low, high = np.nanpercentile(draws[1:], [2.5, 97.5])
     return {"value": float(draws[0]), "low": float(low), "high": float(high)}
-
-
-def show(estimate: dict[str, float] | None, style: str = ".3f") -> str:
-    if estimate is None:
-        return "undefined"
-    return f"{estimate['value']:{style}} ({estimate['low']:{style}} to {estimate['high']:{style}})"
 
 
 def _means(values: pd.Series, videos: pd.Series) -> np.ndarray:

@@ -3,13 +3,14 @@
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scann import scann_ops_pybind
 
 from danvec.model.metrics import TOP
 
+TRIAL_FILE = "trial.npy"
 EXACT_BELOW = 20_000
 # Approximate scores only choose candidates; this many are then scored again from int8 vectors.
 RESCORED = 200
@@ -27,6 +28,13 @@ class Trial:
     actual: np.ndarray  # the true scores of those results
     best: np.ndarray  # the true scores of the true best results
 
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        return cls(*np.load(path))
+
+    def save(self, path: Path) -> None:
+        np.save(path, np.stack([self.reported, self.actual, self.best]))
+
 
 def recall(trials: list[Trial]) -> float:
     """Recall@10 of the shards' merged results. A result that ties with the tenth best counts as found."""
@@ -42,8 +50,8 @@ def rows_within(memory_mb: int, dimensions: int) -> int:
     return memory_mb * 2**20 // (dimensions * 10 + 400)
 
 
-def build_shard(vectors: np.ndarray, queries: np.ndarray, target_recall: float, folder: Path) -> tuple[int, Trial]:
-    """Write a shard. Returns how many leaves to search, and a trial on queries that played no part in that choice."""
+def build_shard(vectors: np.ndarray, queries: np.ndarray, target_recall: float, folder: Path) -> int:
+    """Returns how many leaves to search. The shard holds a trial on queries that played no part in that choice."""
     if not np.isfinite(vectors).all():
         raise ValueError("A vector is not finite, and ScaNN would crash on it.")
     best = _best_scores(vectors, queries)
@@ -65,7 +73,8 @@ def build_shard(vectors: np.ndarray, queries: np.ndarray, target_recall: float, 
         searched = min(leaves, math.ceil(searched * 1.3))
     folder.mkdir(parents=True)
     searcher.serialize(str(folder), relative_path=True)
-    return searched, trial(measuring, searched)
+    trial(measuring, searched).save(folder / TRIAL_FILE)
+    return searched
 
 
 def _build(vectors: np.ndarray, leaves: int) -> Any:

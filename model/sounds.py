@@ -13,16 +13,20 @@ _MIN_LIKENESS = 0.75
 _MIN_SYLLABLES = 2
 
 
-def _slur(syllable: str) -> str:
+def slur(syllable: str) -> str:
     """Drop the distinctions that puns ignore: zh and z, n and l, ng and n."""
     return re.sub("^n", "l", re.sub("(?<=[zcs])h|(?<=n)g$", "", syllable))
 
 
+def syllables(vocabulary: Vocabulary) -> dict[str, str]:
+    return vocabulary.readings() | dict(zip("0123456789", _DIGITS, strict=True))
+
+
 class SoundIndex:
     def __init__(self, texts: Sequence[str], vocabulary: Vocabulary) -> None:
-        syllables = vocabulary.readings() | dict(zip("0123456789", _DIGITS, strict=True))
-        self._sounds = str.maketrans({character: _slur(syllable) for character, syllable in syllables.items()})
-        self._initials = str.maketrans({character: syllable[0] for character, syllable in syllables.items()})
+        readings = syllables(vocabulary)
+        self._sounds = str.maketrans({character: slur(syllable) for character, syllable in readings.items()})
+        self._initials = str.maketrans({character: syllable[0] for character, syllable in readings.items()})
         self._texts = texts
         self._by_key: dict[str, list[int]] = defaultdict(list)
         for row, key in enumerate(self._key("\n".join(texts)).split("\n")):

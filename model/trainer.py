@@ -3,7 +3,8 @@
 import math
 import sys
 import time
-from contextlib import closing
+from collections.abc import Callable
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -60,8 +61,13 @@ class Trainer:
         self._optimisers = make_optimisers(self._network, settings, step_comments)
         self.encoder = GruEncoder(self._network, corpus.vocabulary, corpus.fold_repeats)
 
-    def train(self, checkpoint: Path) -> Progress:
-        """Train until the steps or the minutes run out, going on from `checkpoint` if it exists."""
+    def train(
+        self, checkpoint: Path, next_checkpoint: Callable[[], AbstractContextManager[Path]] | None = None
+    ) -> Progress:
+        """Train until the steps or the minutes run out, going on from `checkpoint` if it exists.
+
+        New checkpoints take its place, unless `next_checkpoint` gives another.
+        """
         settings, ranks = self._settings, self._ranks
         progress = load_checkpoint(checkpoint, self._network, self._optimisers) if checkpoint.exists() else Progress()
         batches = self._corpus.windows.batches(self._batch_size, settings.seed, ranks.rank, ranks.count, progress.step)
@@ -84,7 +90,8 @@ class Trainer:
                     bar.set_postfix(point, refresh=False)
                     losses.clear()
                 if progress.seconds - saved_at >= 60 * settings.checkpoint_minutes:
-                    save_checkpoint(checkpoint, self._network, self._optimisers, progress)
+                    with next_checkpoint() if next_checkpoint else nullcontext(checkpoint) as path:
+                        save_checkpoint(path, self._network, self._optimisers, progress)
                     saved_at = progress.seconds
                 bar.update(100 * self._done(progress) - bar.n)
         return progress

@@ -97,6 +97,11 @@ class Vocabulary:
         """The text as the model reads it: in one script."""
         return text.translate(self._folds)
 
+    def unknown_share(self, counts: Mapping[str, int]) -> float:
+        """The share of these characters that training did not see."""
+        known = set(self.characters)
+        return sum(n for c, n in counts.items() if self.fold(c) not in known) / max(1, sum(counts.values()))
+
     def readings(self) -> dict[str, str]:
         """The pinyin of each Chinese character, in either script."""
         known = {c: reading for c, reading in zip(self.characters, self.pinyin.split(","), strict=False) if reading}

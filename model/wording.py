@@ -38,7 +38,7 @@ class Wording:
 
     def overlap(self, other: "Wording") -> float:
         """How much of the shorter wording the longer one repeats."""
-        return max(self.share_in(other), other.share_in(self))
+        return len(self.parts & other.parts) / (min(len(self.parts), len(other.parts)) or 1)
 
     def opposes(self, other: "Wording") -> bool:
         """The same words, one side negated: 好看 and 不好看."""

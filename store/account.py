@@ -1,6 +1,9 @@
 """Every stage's statement of what became of its rows."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Self
 
 
 @dataclass(frozen=True)
@@ -16,6 +19,13 @@ class Account:
         if self.rows_in != self.rows_out + sum(self.dropped.values()):
             raise RuntimeError(f"Rows were lost or doubled: {self}")
 
+    @classmethod
+    def total(cls, accounts: Sequence[Self]) -> Self:
+        dropped = sum((Counter(account.dropped) for account in accounts), Counter[str]())
+        return cls(accounts[0].unit, sum(a.rows_in for a in accounts), sum(a.rows_out for a in accounts), dict(dropped))
+
+    def reasons(self, separator: str) -> str:
+        return separator.join(f"{rows:,} {reason}" for reason, rows in sorted(self.dropped.items()) if rows)
+
     def __str__(self) -> str:
-        reasons = "".join(f" + {rows:,} {reason}" for reason, rows in sorted(self.dropped.items()) if rows)
-        return f"{self.rows_in:,} {self.unit} in = {self.rows_out:,} out{reasons}"
+        return f"{self.rows_in:,} {self.unit} in = {self.rows_out:,} out + {self.reasons(' + ')}".removesuffix(" + ")

@@ -1,40 +1,50 @@
 """The store's source of truth: immutable batches of comments, committed through one manifest."""
 
-import uuid
+from collections.abc import Iterable
 from dataclasses import asdict
-from pathlib import Path
+from functools import cached_property
 from typing import Any
 
 from danvec.store.account import Account
-from danvec.store.files import copy_durably, read_record, require_space, require_whole, write_record
+from danvec.store.location import Location
+from danvec.store.record import Record
+from danvec.store.transfers import Damaged, Files, in_threads
 
 
 class CommentLog:
-    """Holds sender ids, which is why it sits under its own prefix, apart from the releases."""
+    """Holds sender ids, which is why it sits under its own prefix, apart from the releases.
 
-    def __init__(self, store: Path) -> None:
-        self.folder = store / "comments"
-        self._manifest = self.folder / "manifest.json"
+    It is read once, so that a job sees the same batches from start to end.
+    """
 
+    def __init__(self, folder: Location) -> None:
+        self.manifest_location, self.folder = folder / "manifest.json", folder / "batches"
+
+    @cached_property
+    def manifest(self) -> Record:
+        return Record(self.manifest_location)
+
+    @property
     def batches(self) -> list[dict[str, Any]]:
         """Oldest first."""
-        return read_record(self._manifest)["batches"] if self._manifest.exists() else []
+        return self.manifest.value.get("batches", [])
 
     def known_files(self) -> set[str]:
-        """The SHA-256 of every input file that is already loaded."""
-        return {digest for batch in self.batches() for digest in batch["sources"]}
+        """The fingerprints of the input files that are loaded, and the stamps of those in S3."""
+        return {key for keys in in_threads(self._sources, self.batches) for key in keys}
 
-    def parts(self) -> list[Path]:
-        parts = {self.folder / name: part for batch in self.batches() for name, part in batch["parts"].items()}
-        for path, part in parts.items():
-            require_whole(path, part)
-        return list(parts)
+    def files(self, batches: Iterable[dict[str, Any]]) -> Files:
+        """By their names in `folder`."""
+        return {f"{batch['id']}/{name}": part for batch in batches for name, part in batch["parts"].items()}
 
-    def append(self, parts: list[Path], sources: dict[str, str], account: Account) -> None:
-        """Commit Parquet `parts` read from `sources` (SHA-256 to path). The caller holds the folder's lock."""
-        require_space(self.folder, sum(part.stat().st_size for part in parts))
-        batch_id = uuid.uuid4().hex
-        names = {f"batches/{batch_id}/{part.name}": part for part in parts}
-        copies = {name: copy_durably(part, self.folder / name) for name, part in names.items()}
-        batch = {"id": batch_id, "parts": copies, "sources": sources, "account": asdict(account)}
-        write_record(self._manifest, {"batches": [*self.batches(), batch]})
+    def append(self, batch_id: str, parts: Files, sources: dict[str, str], account: Account) -> None:
+        """Commit the Parquet `parts` that are in `folder / batch_id`. `sources` maps fingerprints to their files."""
+        (self.folder / batch_id / "sources.json").write_record({"sources": sources})
+        batch = {"id": batch_id, "parts": parts, "account": asdict(account)}
+        self.manifest.replace({"batches": [*self.batches, batch]})
+
+    def _sources(self, batch: dict[str, Any]) -> dict[str, str]:
+        location = self.folder / batch["id"] / "sources.json"
+        if (record := location.read_record()) is None:
+            raise Damaged(location)
+        return record["sources"]

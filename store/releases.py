@@ -1,53 +1,115 @@
-"""Immutable releases, and the pointer that names the current one."""
+"""Immutable releases, and the pointer that names the current one and remembers the others."""
 
-import shutil
-import uuid
-from dataclasses import dataclass
-from datetime import UTC, datetime
-from pathlib import Path
+import time
+from contextlib import suppress
+from dataclasses import asdict, replace
+from functools import cached_property, partial
 from typing import Any
 
 from danvec.conf.errors import DanvecError
-from danvec.store.files import copy_durably, read_record, require_space, require_whole, write_record
-
-
-@dataclass(frozen=True)
-class Release:
-    folder: Path
-    manifest: dict[str, Any]
+from danvec.store.local import LocalLocation
+from danvec.store.location import Location
+from danvec.store.manifest import Manifest
+from danvec.store.record import Record
+from danvec.store.transfers import Damaged, Description, Spread, fetch, in_threads, put, require_present
 
 
 class Releases:
-    def __init__(self, store: Path) -> None:
-        self.store = store
+    """The pointer is read once. A change to it fails if another job has moved it since."""
+
+    def __init__(self, store: Location) -> None:
+        self._store = store
         self.folder = store / "releases"
-        self._pointer = self.folder / "current.json"
+        self.parts = self.folder / "parts"
 
-    def current(self) -> Release:
-        if not self._pointer.exists():
-            raise DanvecError(f"{self.store} holds no release. Make one with `danvec run INPUT --store {self.store}`.")
-        folder = self.folder / read_record(self._pointer)["release"]
-        manifest = read_record(folder / "manifest.json")
-        for name, description in manifest["files"].items():
-            require_whole(folder / name, description)
-        return Release(folder, manifest)
+    @cached_property
+    def pointer(self) -> Record:
+        return Record(self.folder / "current.json")
 
-    def whole_current(self) -> Release | None:
-        """None if there is no release, or if it is damaged and a new one should take its place."""
+    @property
+    def history(self) -> dict[str, dict[str, Any]]:
+        """The kept releases, oldest first: when each was `replaced`, and whether it was `withdrawn` by a rollback."""
+        return self.pointer.value.get("history", {})
+
+    @property
+    def current_id(self) -> str:
+        if not self.history:
+            raise DanvecError(
+                f"{self._store} holds no release. Make one with `danvec run INPUT --store {self._store}`."
+            )
+        return self.pointer.value["release"]
+
+    def current(self) -> Manifest:
+        return self.manifest(self.current_id)
+
+    def readable_current(self) -> Manifest | None:
+        """None if there is no release, or if its manifest is lost and a new one should take its place."""
+        with suppress(Damaged):
+            return self.current() if self.history else None
+        return None
+
+    def whole_current(self) -> Manifest | None:
+        with suppress(Damaged):
+            if current := self.readable_current():
+                self.require_whole(current)
+            return current
+        return None
+
+    def require_whole(self, manifest: Manifest) -> None:
+        """In S3 this checks sizes only: checksums would cost a download."""
+        if isinstance(self.parts, LocalLocation):
+            fetch(self.parts, manifest.files)
+        else:
+            require_present(self.parts, manifest.files)
+
+    def manifest(self, release: str) -> Manifest:
+        location = self.folder / release / "manifest.json"
         try:
-            return self.current()
-        except (DanvecError, FileNotFoundError):
-            return None
+            return Manifest(**location.read_record() or {})
+        except TypeError:
+            raise Damaged(location) from None
 
-    def publish(self, files: dict[str, Path], details: dict[str, Any]) -> Release:
-        """Files first, then the manifest, then the pointer: readers see the old release or the whole new one."""
-        require_space(self.folder, sum(path.stat().st_size for path in files.values()))
-        folder = self.folder / f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{uuid.uuid4().hex[:6]}"
-        try:
-            copies = {name: copy_durably(path, folder / name) for name, path in files.items()}
-            write_record(folder / "manifest.json", {**details, "files": copies})
-        except BaseException:
-            shutil.rmtree(folder, ignore_errors=True)
-            raise
-        write_record(self._pointer, {"release": folder.name})
-        return self.current()
+    def report(self, release: str) -> Location:
+        return self.folder / release / "report.html"
+
+    def publish(self, manifest: Manifest, new: dict[str, Location], report: str, spread: Spread = in_threads) -> None:
+        """Parts first, then the manifest, then the pointer: readers see the old release or the whole new one.
+
+        `new` says where the parts are that the store lacks. `manifest.files` describes the rest.
+        """
+        history = self.history  # read before any upload, so that a `gc` in between makes the last step fail
+        found = [(part, source, entry) for part, source in new.items() for entry in source.walk()]
+        # Spark leaves markers and checksums beside its tables.
+        found = [item for item in found if not item[2].name.startswith(("_", "."))]
+        sources = {f"{part}/{entry.name}".rstrip("/"): source / entry.name for part, source, entry in found}
+        present = {name.partition("/")[0] for name in [*sources, *manifest.files]}
+        if missing := [part for part in manifest.parts if part not in present]:
+            raise DanvecError(f"{new.get(missing[0], missing[0])} is missing. Delete the work folder and run again.")
+        self.parts.require_space(sum(entry.bytes for *_, entry in found))
+        uploaded = dict(zip(sources, spread(partial(_upload, self.parts), list(sources.items())), strict=True))
+        manifest = replace(manifest, files=manifest.files_of(manifest.parts) | uploaded)
+        self.report(manifest.id).write(report.encode())
+        (self.folder / manifest.id / "manifest.json").write_record(asdict(manifest))
+        self._point_at(manifest.id, history, withdrawn=False)
+
+    def before_current(self) -> str:
+        """Where a rollback goes by default. It passes over releases that were themselves rolled back."""
+        current, names = self.current_id, list(self.history)
+        earlier = [name for name in names[: names.index(current)] if not self.history[name]["withdrawn"]]
+        if not earlier:
+            raise DanvecError(f"{self._store} keeps no release from before {current}.")
+        return earlier[-1]
+
+    def roll_back(self, release: str) -> None:
+        self._point_at(release, self.history, withdrawn=True)
+
+    def _point_at(self, release: str, history: dict[str, dict[str, Any]], withdrawn: bool) -> None:
+        left = {self.current_id: {"replaced": time.time(), "withdrawn": withdrawn}} if history else {}
+        history = history | left | {release: {"replaced": None, "withdrawn": False}}
+        self.pointer.replace({"release": release, "history": history})
+
+
+def _upload(parts: Location, file: tuple[str, Location]) -> Description:
+    name, source = file
+    with source.opened() as path:
+        return put(path, parts / name)

@@ -1,7 +1,6 @@
 """Write a table of results for a user: Parquet, or CSV that is safe to open in a spreadsheet."""
 
 import csv
-import json
 import re
 from pathlib import Path
 from typing import Any
@@ -43,9 +42,15 @@ def write_result(table: pa.Table | pa.RecordBatchReader, path: Path) -> None:
                 sheet.writerows(map(_cell, row.values()) for row in batch.to_pylist())
 
 
+def as_cell(value: Any) -> Any:
+    """A value as a person would read it in a sheet."""
+    if isinstance(value, list):
+        return " | ".join(str(as_cell(item)) for item in value)
+    if isinstance(value, dict):
+        return " ".join(str(as_cell(item)) for item in value.values())
+    return round(value, 4) if isinstance(value, float) else value
+
+
 def _cell(value: Any) -> Any:
-    if isinstance(value, list | dict):
-        value = json.dumps(value, ensure_ascii=False)
-    if isinstance(value, float):
-        return round(value, 4)
-    return _FORMULA.sub("'", value) if isinstance(value, str) else value
+    cell = as_cell(value)
+    return _FORMULA.sub("'", cell) if isinstance(cell, str) else cell

@@ -1,57 +1,63 @@
 """The work folder: what each stage derived, and the receipts that say whether it is still current."""
 
-import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
-from pathlib import Path
-from typing import Any
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Self
 
 from danvec.conf.errors import DanvecError
 from danvec.store.account import Account
-from danvec.store.comments import CommentLog
-from danvec.store.files import locked, read_record, write_record
+from danvec.store.location import Location
+from danvec.store.store import Store
 
 # Each stage reads the one before it, and through it all earlier ones.
 CHAIN = ("prepare", "train", "embed", "index", "evaluate")
-_MARKER = ".danvec-work"
 
 
 @dataclass(frozen=True)
 class Receipt:
     """Proof that a stage finished, written after everything else."""
 
-    source: str  # the id of the receipt before, or of the newest batch of comments
+    source: str  # the id of the receipt before, or of the store's input
     settings: dict[str, Any]
     accounts: list[Account]
     facts: dict[str, Any]
     seconds: float
-    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    id: str = field(default_factory=lambda: uuid.uuid4().hex[:16])
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> Self:
+        return replace(cls(**record), accounts=[Account(**account) for account in record["accounts"]])
 
 
+@dataclass(frozen=True)
 class Work:
-    def __init__(self, folder: Path, comments: CommentLog) -> None:
-        self.folder = folder
-        self._comments = comments
+    root: Location
+    store: Store
+    borrowed: Mapping[str, Location] = field(default_factory=dict)  # stages whose output is in another work folder
+
+    def __truediv__(self, stage: str) -> Location:
+        return self.borrowed.get(stage, self.root / stage)
+
+    @property
+    def marker(self) -> Location:
+        return self.root / ".danvec-work"
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
         """Stages delete their old output, so they never move into a folder that holds someone's files."""
-        if not (self.folder / _MARKER).exists() and any(self.folder.glob("[!.]*")):
-            raise DanvecError(f"{self.folder} holds other files. Give --work a new or empty folder.")
-        with locked(self.folder):
-            (self.folder / _MARKER).touch()
+        is_new = self.marker.read() is None
+        if is_new and any(not entry.name.startswith(".") for entry in self.root.walk()):
+            raise DanvecError(f"{self.root} holds other files. Give --work a new or empty folder.")
+        with self.root.locked():
+            if is_new:
+                self.marker.write(uuid.uuid4().hex.encode())
             yield
 
     def source(self, stage: str) -> str:
         """The id of what `stage` would read now."""
-        if stage != CHAIN[0]:
-            return self.receipt(CHAIN[CHAIN.index(stage) - 1]).id
-        batches = self._comments.batches()
-        if not batches:
-            raise DanvecError(f"{self._comments.folder.parent} holds no comments. Run `danvec ingest` first.")
-        return batches[-1]["id"]
+        return self.store.input_id() if stage == CHAIN[0] else self.receipt(CHAIN[CHAIN.index(stage) - 1]).id
 
     def receipt(self, stage: str) -> Receipt:
         """The receipt of a stage that another one needs."""
@@ -65,28 +71,20 @@ class Work:
         return receipt is not None and receipt.settings == settings
 
     def begin(self, stage: str, settings: dict[str, Any]) -> None:
-        """Clear the stage's folder, unless it holds an interrupted attempt at the very same job."""
-        attempt = {"source": self.source(stage), "settings": settings}
-        path = self.folder / stage / "attempt.json"
-        if not (path.exists() and read_record(path) == attempt):
+        """Clear the stage's folder. Only training can go on from an interrupted attempt at the very same job."""
+        attempt, location = {"source": self.source(stage), "settings": settings}, self / stage / "attempt.json"
+        if stage != "train" or location.read_record() != attempt:
             self.clear(stage)
-            write_record(path, attempt)
+            location.write_record(attempt)
 
-    def clear(self, stage: str) -> Path:
-        folder = self.folder / stage
-        (folder / "receipt.json").unlink(missing_ok=True)
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir(parents=True, exist_ok=True)
-        return folder
+    def clear(self, stage: str) -> Location:
+        (self / stage / "receipt.json").delete()
+        (self / stage).delete()
+        return self / stage
 
     def finish(self, stage: str, receipt: Receipt) -> None:
-        write_record(self.folder / stage / "receipt.json", asdict(receipt))
+        (self / stage / "receipt.json").write_record(asdict(receipt))
 
     def _current_receipt(self, stage: str) -> Receipt | None:
-        source = self.source(stage)
-        path = self.folder / stage / "receipt.json"
-        if not path.exists():
-            return None
-        record = read_record(path)
-        record["accounts"] = [Account(**account) for account in record["accounts"]]
-        return Receipt(**record) if record["source"] == source else None
+        source, record = self.source(stage), (self / stage / "receipt.json").read_record()
+        return Receipt.from_record(record) if record and record["source"] == source else None

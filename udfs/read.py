@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-import uuid
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -15,7 +14,10 @@ import pyarrow.parquet as pq
 from danvec import formats
 from danvec.conf.reading import ReadSettings
 from danvec.formats.schema import RECORDS, RefusedFile
-from danvec.store.files import sha256
+from danvec.store.files import scratch, unique_name
+from danvec.store.input_file import InputFile
+from danvec.store.location import Location
+from danvec.store.transfers import Files, put
 
 # `capture` tells downloads apart and `batch` orders ingests; prepare needs both.
 COMMENTS = pa.schema([*(f for f in RECORDS if f.name != "dropped"), ("capture", pa.int64()), ("batch", pa.int32())])
@@ -27,25 +29,26 @@ _TABLE_PART = re.compile(r"part[-.]\d+(?=.*\.parquet$)")
 class Part:
     """A Parquet file that one task wrote, and what became of the task's input."""
 
-    path: Path
+    files: Files = field(default_factory=dict)  # empty if there were no comments
     comments: int = 0
     dropped: Counter[str] = field(default_factory=Counter)
-    refused: dict[Path, str] = field(default_factory=dict)
+    refused: dict[InputFile, str] = field(default_factory=dict)
 
 
-def fingerprint(path: Path) -> str:
-    """A moved or renamed file is known by its content. A Hive folder holds a column, so it counts as content."""
-    try:
-        return "/".join([sha256(path), *(name for name in path.parts if name.startswith("video_id="))])
-    except OSError:
-        return f"unreadable {path}"  # reading it will fail too, and say why
+def write_part(files: dict[InputFile, str], folder: Location, batch: int, settings: ReadSettings) -> Part:
+    """`files` come with their fingerprints."""
+    with scratch() as local:
+        path = Path(local, unique_name("part", ".parquet"))
+        part = _write(files, path, batch, settings)
+        if part.comments:
+            part.files[path.name] = put(path, folder / path.name)
+    return part
 
 
-def write_part(files: dict[Path, str], folder: Path, batch: int, settings: ReadSettings) -> Part:
-    """`files` maps paths to fingerprints. The name is unique, so a retried task never meets its predecessor's file."""
-    part = Part(folder / f"{uuid.uuid4().hex}.parquet")
-    started: set[Path] = set()
-    with pq.ParquetWriter(part.path, COMMENTS, compression="zstd") as writer:
+def _write(files: dict[InputFile, str], path: Path, batch: int, settings: ReadSettings) -> Part:
+    part = Part()
+    started: set[InputFile] = set()
+    with pq.ParquetWriter(path, COMMENTS, compression="zstd") as writer:
         for records, captures in _row_groups(_scan(files, settings, started, part.refused), settings):
             reasons = records["dropped"]
             part.dropped.update(
@@ -58,22 +61,23 @@ def write_part(files: dict[Path, str], folder: Path, batch: int, settings: ReadS
     if started & part.refused.keys():
         # A file was refused after some of its rows were written. That is rare enough to start again without it.
         refused = part.refused
-        part = write_part({path: files[path] for path in files if path not in refused}, folder, batch, settings)
+        part = _write({file: files[file] for file in files if file not in refused}, path, batch, settings)
         part.refused |= refused
     return part
 
 
 def _scan(
-    files: dict[Path, str], settings: ReadSettings, started: set[Path], refused: dict[Path, str]
+    files: dict[InputFile, str], settings: ReadSettings, started: set[InputFile], refused: dict[InputFile, str]
 ) -> Iterator[tuple[formats.Piece, int]]:
-    for path, content in files.items():
-        capture = _capture(path, content)
-        try:
-            for records in formats.scan(path, settings):
-                started.add(path)
-                yield records, capture
-        except (RefusedFile, OSError) as reason:
-            refused[path] = str(reason)
+    for file, content in files.items():
+        capture = _capture(file.name, content)
+        with file.opened() as path:
+            try:
+                for records in formats.scan(path, settings, file.name):
+                    started.add(file)
+                    yield records, capture
+            except RefusedFile as reason:
+                refused[file] = str(reason)
 
 
 def _capture(path: Path, content: str) -> int:

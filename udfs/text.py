@@ -22,16 +22,15 @@ def normalised(column: str, fold_repeats: bool) -> Column:
     return normalise_batch(column)
 
 
-def character_counts(comments: DataFrame) -> DataFrame:
-    """`point` and `count`, per partition."""
-
+def character_counts(comments: DataFrame) -> dict[str, int]:
     def count(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         counts = np.zeros(0x110000, np.int64)
         for batch in batches:
             np.add.at(counts, code_points("".join(batch["text"].to_pylist())), 1)
         yield pa.record_batch({"point": np.flatnonzero(counts), "count": counts[counts > 0]})
 
-    return comments.select("text").mapInArrow(count, "point long, count long")
+    partial = comments.select("text").mapInArrow(count, "point long, count long")
+    return {chr(point): times for point, times in partial.groupBy("point").sum("count").collect()}
 
 
 def packed(grouped: DataFrame, vocabulary: Vocabulary) -> DataFrame:

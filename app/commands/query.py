@@ -2,25 +2,26 @@
 
 import argparse
 import json
-import re
-import sys
 from dataclasses import asdict
 from pathlib import Path
 
 from danvec.api import Explanation, load
 from danvec.commands import Commands
-from danvec.conf.errors import DanvecError
-
-# A comment must not be able to send escape codes to a terminal, or to break a line.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e]")
+from danvec.conf.reading import ReadSettings
+from danvec.jobs.arguments import add_output_argument
+from danvec.jobs.context import say
+from danvec.jobs.report import clock, printable
 
 
 def register(commands: Commands) -> None:
     explain = commands.add_parser("explain", help="show real comments that mean the same as a text")
-    explain.add_argument("text")
+    asked = explain.add_mutually_exclusive_group(required=True)
+    asked.add_argument("text", nargs="?")
+    asked.add_argument("--file", type=Path, help="many texts: one a line, or a table with a `text` column")
     explain.add_argument("--store", required=True)
     explain.add_argument("-k", type=int, default=10, help="how many (default: 10)")
     explain.add_argument("--json", action="store_true")
+    add_output_argument(explain)
     explain.set_defaults(command=_explain)
 
     encode = commands.add_parser("encode", help="write one vector for each line of a file")
@@ -30,34 +31,66 @@ def register(commands: Commands) -> None:
     encode.set_defaults(command=_encode)
 
 
+def read_queries(path: Path) -> list[str]:
+    from danvec.formats.user_table import read_lines, read_user_table
+
+    if path.suffix.lower() not in (".csv", ".tsv", ".xlsx", ".parquet"):
+        return read_lines(path)
+    return [
+        "" if text is None else str(text)
+        for text in read_user_table(path, ["text"], ReadSettings())["text"].to_pylist()
+    ]
+
+
 def _explain(arguments: argparse.Namespace) -> None:
-    # Bytes that the locale cannot decode arrive as surrogates, which cannot be printed.
-    text = arguments.text.encode(errors="surrogateescape").decode(errors="replace")
-    explanation = load(arguments.store).explain(text, arguments.k)
-    if arguments.json:
-        print(json.dumps(asdict(explanation), ensure_ascii=False))
+    if arguments.file:
+        queries = read_queries(arguments.file)
     else:
-        _print_explanation(explanation)
+        # Bytes that the locale cannot decode arrive as surrogates, which cannot be printed.
+        queries = [arguments.text.encode(errors="surrogateescape").decode(errors="replace")]
+    if arguments.output:
+        _write_explanations(queries, arguments)
+        return
+    for explanation in load(arguments.store).explain_each(queries, arguments.k):
+        if arguments.json:
+            print(json.dumps(asdict(explanation), ensure_ascii=False))
+        else:
+            _print_explanation(explanation, headed=bool(arguments.file))
 
 
-def _print_explanation(explanation: Explanation) -> None:
+def _write_explanations(queries: list[str], arguments: argparse.Namespace) -> None:
+    import pyarrow as pa
+
+    from danvec.model.answers import EXPLANATIONS
+    from danvec.store.results import check_output, write_result
+
+    check_output(arguments.output)
+    rows = [asdict(explanation) for explanation in load(arguments.store).explain_each(queries, arguments.k)]
+    if arguments.output.suffix.lower() == ".csv":
+        rows = [row | {"neighbours": [neighbour["text"] for neighbour in row["neighbours"]]} for row in rows]
+        write_result(pa.table({name: [row[name] for row in rows] for name in EXPLANATIONS.names}), arguments.output)
+    else:
+        write_result(pa.Table.from_pylist(rows, EXPLANATIONS), arguments.output)
+    say(f"explain: {len(queries):,} texts in = {len(rows):,} out")
+
+
+def _print_explanation(explanation: Explanation, headed: bool) -> None:
+    if headed:
+        print(f"\n# {printable(explanation.query)}")
     if not explanation.supported:
         print("The corpus has no good support for this text. Any comments below are only the nearest there are.")
     for neighbour in explanation.neighbours:
-        seen = neighbour.seen_at[0]
-        where = f"{seen.video_id} at {int(seen.offset_s // 60)}:{int(seen.offset_s % 60):02}"
-        print(_UNPRINTABLE.sub(" ", f"{neighbour.score:.2f} {neighbour.count:>6}×  {neighbour.text}  ({where})"))
+        where = f"{neighbour.seen_at[0].video_id} at {clock(neighbour.seen_at[0].offset_s)}"
+        print(printable(f"{neighbour.score:.2f} {neighbour.count:>6}×  {neighbour.text}  ({where})"))
 
 
 def _encode(arguments: argparse.Namespace) -> None:
     import numpy as np
 
-    try:
-        with arguments.texts.open(encoding="utf-8-sig") as file:
-            lines = list(file)
-    except UnicodeDecodeError as error:
-        raise DanvecError(f"{arguments.texts} is not UTF-8 ({error.reason}). Save it as UTF-8.") from None
+    from danvec.formats.user_table import read_lines
+
+    lines = read_lines(arguments.texts)
     vectors = load(arguments.store).encode(lines)
     with arguments.output.open("wb") as file:
         np.save(file, vectors)
-    print(f"encode: {len(lines):,} lines in = {len(vectors):,} vectors out", file=sys.stderr)
+    say(f"encode: {len(lines):,} lines in = {len(vectors):,} vectors out")

@@ -9,14 +9,14 @@ from danvec.jobs.context import Run, add_run_arguments
 
 def register(commands: Commands) -> None:
     compare = commands.add_parser("compare", help="score danvec, the paper's model and the baselines on test videos")
-    add_run_arguments(compare, takes_input=False)
+    add_run_arguments(compare)
     compare.add_argument("--output", type=Path, required=True, help="a new folder for the scores and a rating sheet")
     compare.add_argument("--transformer", metavar="NAME", help="also score this sentence-transformer")
     compare.set_defaults(command=_compare)
 
     sweep = commands.add_parser("sweep", help="try other values of settings on validation videos")
     sweep.add_argument("variations", nargs="+", metavar="KEY=VALUE,VALUE", help="such as prepare.window_s=1,3,12")
-    add_run_arguments(sweep, takes_input=False)
+    add_run_arguments(sweep)
     sweep.set_defaults(command=_sweep)
 
     votes = commands.add_parser("votes", help="turn rated sheets into a human score for each model")

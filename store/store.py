@@ -1,0 +1,59 @@
+"""A store: the comments, the releases made from them, and the list of what must stay out of both."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+
+from danvec.conf.errors import DanvecError
+from danvec.store.comments import CommentLog
+from danvec.store.files import digest
+from danvec.store.location import Location
+from danvec.store.record import Conflict, Record
+from danvec.store.releases import Releases
+
+_REMOVAL_ATTEMPTS = 20
+
+
+class Store:
+    def __init__(self, location: Location) -> None:
+        self.location = location
+        self._look_again()
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """One job at a time adds to a store."""
+        with self.location.locked():
+            self._look_again()
+            yield
+
+    @cached_property
+    def removed(self) -> dict[str, list[str]]:
+        """`videos` by id and `texts` by hash. It lies outside every release, so that it outlasts a rollback."""
+        return _lists(self._removal_record())
+
+    def remove(self, videos: Iterable[str], texts: Iterable[str]) -> None:
+        """Takes no lock: a removal must not wait for a training run."""
+        added = {"videos": set(videos), "texts": set(texts)}
+        for _ in range(_REMOVAL_ATTEMPTS):
+            record = self._removal_record()
+            with suppress(Conflict):
+                record.replace({kind: sorted(added[kind].union(listed)) for kind, listed in _lists(record).items()})
+                self.removed = _lists(record)
+                return
+        raise DanvecError(f"Other jobs keep changing the removal list of {self.location}. Run this again.")
+
+    def input_id(self) -> str:
+        """Changes whenever a model trained on this store would see other comments."""
+        if not self.comments.batches:
+            raise DanvecError(f"{self.location} holds no comments. Run `danvec ingest` first.")
+        return digest([[batch["id"] for batch in self.comments.batches], self.removed])
+
+    def _look_again(self) -> None:
+        self.comments, self.releases = CommentLog(self.location / "comments"), Releases(self.location)
+
+    def _removal_record(self) -> Record:
+        return Record(self.releases.folder / "removed.json")
+
+
+def _lists(record: Record) -> dict[str, list[str]]:
+    return {kind: record.value.get(kind, []) for kind in ("videos", "texts")}
