@@ -2,6 +2,8 @@ PYTHON ?= python3
 INPUT ?= out/sample
 STORE ?= $(if $(filter out/sample,$(INPUT)),out/sample-store,out/store)
 QUERY ?= awsl
+S3 ?= moto
+AIRFLOW_VENV ?= build/airflow
 
 VENV := .venv
 BIN := $(VENV)/bin
@@ -10,7 +12,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 # Spark would prefer JAVA_HOME to the Java that `setup` has checked.
 unexport JAVA_HOME
 
-.PHONY: run test setup clean
+.PHONY: run test drill cluster airflow dist setup clean
 
 run: setup $(filter out/sample,$(INPUT))
 	$(BIN)/danvec run "$(INPUT)" --store "$(STORE)"
@@ -23,6 +25,29 @@ test: setup
 	MYPYPATH=$$(echo build/__editable__.danvec-*) $(BIN)/mypy -p danvec
 	$(BIN)/lint-imports
 	$(BIN)/pytest
+
+# With S3=minio it runs against a real MinIO, which must be on PATH.
+drill: setup
+	DANVEC_TEST_S3=$(S3) $(BIN)/pytest tests/operations -m "not cluster"
+
+cluster: dist
+	DANVEC_TEST_S3=$(S3) $(BIN)/pytest tests/operations -m cluster
+
+airflow: setup $(AIRFLOW_VENV)/bin/airflow
+	scripts/test_airflow.sh $(AIRFLOW_VENV)/bin/airflow
+
+$(AIRFLOW_VENV)/bin/airflow:
+	$(PYTHON) -m venv $(AIRFLOW_VENV)
+	$(AIRFLOW_VENV)/bin/pip install --quiet "apache-airflow>=3.4,<4" "apache-airflow-providers-apache-spark>=6.3,<7"
+
+# The environment links to this machine's Python, which every node must have at the same path.
+dist: setup
+	rm -rf dist build/lib build/environment
+	$(BIN)/pip wheel --quiet --no-deps --wheel-dir dist .
+	mkdir dist/jobs && cp $$(grep -l '"__main__"' jobs/*.py) dist/jobs && cp conf/airflow_dag.py dist
+	$(PYTHON) -m venv build/environment
+	build/environment/bin/pip install --quiet --no-compile dist/*.whl
+	tar --create --file dist/environment.tar --directory build/environment .
 
 setup: $(VENV)/installed $(VENV)/java-checked
 
@@ -47,4 +72,4 @@ out/sample: scripts/make_sample.py | $(BIN)/pip
 	touch $@
 
 clean:
-	rm -rf $(VENV) build *.egg-info out/sample out/sample-store
+	rm -rf $(VENV) build dist *.egg-info out/sample out/sample-store

@@ -72,7 +72,7 @@ def small(folder: Path, arguments: argparse.Namespace) -> None:
 
     def with_danvec(inputs: Path) -> int:
         store = Path(tempfile.mkdtemp(dir=folder))
-        ingest.main(Run(store, store / "work", Settings(), (str(inputs),)))
+        ingest.main(Run.at(str(store), None, Settings(), (str(inputs),)))
         return read_table(*store.rglob("*.parquet")).count()
 
     def with_spark(inputs: Path) -> int:

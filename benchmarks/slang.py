@@ -12,17 +12,18 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
 
 import danvec
 from danvec.jobs.report import table
 from danvec.model.baselines import TfIdf, Transformer
 from danvec.model.encoder import GruEncoder
-from danvec.model.index import ATTESTED_VIDEOS
+from danvec.model.index import Index, Shard
 from danvec.model.scoring import nearest_texts
+from danvec.model.shard_table import ATTESTED_VIDEOS
 from danvec.model.text import normalise
-from danvec.store.releases import Releases
+from danvec.store.location import locate
+from danvec.store.store import Store
 
 
 def main() -> None:
@@ -30,8 +31,9 @@ def main() -> None:
     parser.add_argument("pairs", type=Path)
     parser.add_argument("--store", type=Path, required=True)
     arguments = parser.parse_args()
-    release = Releases(arguments.store).current().folder
-    corpus = pa.concat_tables(pa.ipc.open_file(path).read_all() for path in sorted(release.glob("index/*.arrow")))
+    releases = Store(locate(arguments.store)).releases
+    release, parts = releases.current(), releases.parts.fetched()
+    corpus = Index(parts, [Shard(**shard) for shard in release.shards]).texts()
     attested = corpus.filter(pc.field("videos") >= ATTESTED_VIDEOS)["text"].to_pylist()
 
     pairs = pd.read_csv(arguments.pairs, sep="\t", dtype={"term": str, "plain": str})
@@ -44,7 +46,7 @@ def main() -> None:
     terms, explainer = held["term"].tolist(), danvec.load(arguments.store)
     results = {
         "danvec explain": [[normalise(found.text) for found in explainer.explain(term).neighbours] for term in terms],
-        "danvec vectors alone": nearest_texts(terms, attested, GruEncoder.load(release / "model")),
+        "danvec vectors alone": nearest_texts(terms, attested, GruEncoder.load(parts / release.model)),
         "TF-IDF": nearest_texts(terms, attested, TfIdf(attested)),
         "MiniLM": nearest_texts(terms, attested, Transformer()),
     }

@@ -27,7 +27,7 @@ class Objective(nn.Module):
 
     def forward(self, windows: Windows, random: np.random.Generator) -> Tensor:
         settings = self._settings
-        one, other = _one_pair_each(windows.sizes, random)
+        one, other = one_pair_each(windows.sizes, random)
         if settings.similarity == "contrastive":
             tokens, neighbours = windows.tokens, np.repeat(other, windows.sizes)
             vectors = self.network(tokens)
@@ -96,7 +96,7 @@ class _BlockLoss(torch.autograd.Function):
         return ctx.saved_tensors[0] * (SHARPNESS * outer[0]), None, None, None, None
 
 
-def _one_pair_each(sizes: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def one_pair_each(sizes: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Two different comments of each window."""
     starts, one = np.cumsum(sizes) - sizes, random.integers(sizes)
     return starts + one, starts + (one + random.integers(1, sizes)) % sizes

@@ -14,7 +14,8 @@ import pytest
 import danvec
 from danvec.cli import main
 from danvec.store.files import sha256
-from danvec.store.releases import Releases
+from danvec.store.location import locate
+from danvec.store.store import Store
 
 
 @pytest.fixture(scope="module")
@@ -67,27 +68,29 @@ def test_queries_import_no_spark(store):
     assert subprocess.run([sys.executable, "-c", script, store]).returncode == 0
 
 
-def test_a_second_run_does_nothing(store, sample, capsys):
-    before = Releases(store).current()
-    main(["run", str(sample), "--store", str(store)])
-    assert capsys.readouterr().err.count("already done") == 6
-    assert Releases(store).current() == before
+def test_a_second_run_does_nothing_even_with_a_new_work_folder(store, sample, tmp_path, capsys):
+    before = Store(locate(store)).releases.current()
+    main(["run", str(sample), "--store", str(store), "--work", str(tmp_path)])
+    for stage in ("prepare", "publish"):
+        main([stage, "--store", str(store)])
+    assert capsys.readouterr().err.count("already done") == 3
+    assert Store(locate(store)).releases.current() == before
 
 
 def test_a_release_is_checksummed_and_holds_no_senders_paths_or_pickle(store, sample):
-    release = Releases(store).current()
+    releases = Store(locate(store)).releases
     sender = pq.read_table(next(store.glob("comments/batches/*/*.parquet")))["user"][0].as_py()
-    for name, description in release.manifest["files"].items():
-        assert sha256(release.folder / name) == description["sha256"]
-    for path in filter(lambda path: path.is_file(), release.folder.rglob("*")):
+    for name, description in releases.current().files.items():
+        assert sha256(releases.parts.path / name) == description["sha256"]
+    for path in filter(lambda path: path.is_file(), releases.folder.path.rglob("*")):
         assert path.suffix != ".pkl"
         assert not any(secret.encode() in path.read_bytes() for secret in (sender, str(sample), str(store)))
-    assert "Fluency is 1 by construction" in (release.folder / "report.md").read_text()
+    assert "Fluency is 1 by construction" in releases.report(releases.current_id).path.read_text()
 
 
 def test_one_file_of_200_comments_with_the_papers_profile_or_the_default(write_sample, tmp_path, capsys):
     write_sample(tmp_path / "in", videos=1)
-    for options in ([], ["--profile", "paper", "--set", "train.steps=5"]):
+    for options in ([], ["--profile", "paper", "--set", "train.steps=5", "--set", "gate.max_comments_lost=1"]):
         main(["run", str(tmp_path / "in"), "--store", str(tmp_path / "store"), *options])
         assert "too little data to score" in capsys.readouterr().err
         assert len(danvec.load(tmp_path / "store").explain("awsl", k=3).neighbours) == 3

@@ -6,8 +6,10 @@ from danvec import DanvecError, formats
 from danvec.formats.schema import RefusedFile
 from danvec.jobs import ingest
 from danvec.jobs.dedup import without_recaptures
-from danvec.jobs.inputs import find_files
-from danvec.jobs.session import read_table
+from danvec.jobs.inputs import find_files, require_files
+from danvec.jobs.reach import comments_table
+from danvec.store.input_file import InputFile
+from danvec.store.local import LocalLocation
 from danvec.udfs.read import write_part
 
 
@@ -18,7 +20,7 @@ def write(path, texts, video="v"):
 
 
 def stored(run):
-    return sorted(row.text for row in without_recaptures(read_table(*run.comments.parts())).collect())
+    return sorted(row.text for row in without_recaptures(comments_table(run, run.store.comments.batches)).collect())
 
 
 def test_a_file_is_loaded_once_under_any_name(tmp_path, make_run):
@@ -27,7 +29,7 @@ def test_a_file_is_loaded_once_under_any_name(tmp_path, make_run):
     assert (files.rows_out, records.rows_out, records.dropped) == (1, 2, {"blank": 1})
     run = make_run(path.rename(tmp_path / "[moved] b.parquet"))
     assert ingest.main(run).accounts[0].dropped["already_loaded"] == 1
-    assert len(run.comments.batches()) == 1
+    assert len(run.store.comments.batches) == 1
     assert stored(run) == ["好", "好"]
 
 
@@ -48,7 +50,7 @@ def test_too_many_refused_files_store_nothing(tmp_path, make_run, capsys):
     run = make_run(tmp_path / "in")
     with pytest.raises(DanvecError, match="2 of 3 files were refused"):
         ingest.main(run)
-    assert run.comments.batches() == []
+    assert run.store.comments.batches == []
     assert capsys.readouterr().err.count("ingest: refused") == 2
     files, _ = ingest.main(make_run(tmp_path / "in", settings=["ingest.max_refused_share=0.7"])).accounts
     assert (files.rows_out, files.dropped["refused"]) == (1, 2)
@@ -57,14 +59,15 @@ def test_too_many_refused_files_store_nothing(tmp_path, make_run, capsys):
 def test_a_file_refused_halfway_leaves_no_rows(tmp_path, make_run, monkeypatch):
     good, bad, read = write(tmp_path / "good.parquet", ["好"]), write(tmp_path / "bad.parquet", ["坏"]), formats.scan
 
-    def read_then_fail(path, settings):
+    def read_then_fail(path, settings, origin):
         yield from read(path, settings)
         if path == bad:
             raise RefusedFile("cut short")
 
     monkeypatch.setattr(formats, "scan", read_then_fail)
-    part = write_part({bad: "1", good: "2"}, tmp_path, 0, make_run().settings.read)
-    assert (pq.read_table(part.path)["text"].to_pylist(), part.refused) == (["好"], {bad: "cut short"})
+    files = [InputFile(LocalLocation(path), 1) for path in (bad, good)]
+    part = write_part(dict(zip(files, "12", strict=True)), LocalLocation(tmp_path / "out"), 0, make_run().settings.read)
+    assert (pq.read_table(tmp_path / "out")["text"].to_pylist(), part.refused) == (["好"], {files[0]: "cut short"})
 
 
 def test_files_folders_and_globs_but_no_litter_and_not_the_store(tmp_path, make_run):
@@ -72,7 +75,7 @@ def test_files_folders_and_globs_but_no_litter_and_not_the_store(tmp_path, make_
     for litter in ("a/_SUCCESS", "a/.1.parquet.crc", "work/x.parquet", "store/releases/x.parquet"):
         write(tmp_path / litter, ["x"])
     (tmp_path / "a/loop").symlink_to(tmp_path / "a")
-    assert find_files(make_run(tmp_path)) == wanted
-    assert find_files(make_run(tmp_path / "a", tmp_path / "*.parquet", wanted[0])) == wanted
+    for inputs in ([tmp_path], [tmp_path / "a", tmp_path / "*.parquet", wanted[0]]):
+        assert [file.name for file in find_files(make_run(*inputs))] == wanted
     with pytest.raises(DanvecError, match=r"No files found at .*\*\.xml"):
-        find_files(make_run(tmp_path / "*.xml"))
+        require_files(make_run(tmp_path / "*.xml"))

@@ -7,7 +7,8 @@ import sys
 from pathlib import Path
 
 import danvec
-from danvec.store.releases import Releases
+from danvec.store.location import locate
+from danvec.store.store import Store
 
 
 def test_the_whole_job_by_spark_submit_on_a_cluster_of_two_executors(root, sample, tmp_path):
@@ -15,9 +16,8 @@ def test_the_whole_job_by_spark_submit_on_a_cluster_of_two_executors(root, sampl
     submit += ["--conf", "spark.sql.shuffle.partitions=4", "--conf", "spark.scheduler.minRegisteredResourcesRatio=1"]
     submit += ["--conf", "spark.cores.max=2"]
     options = ["--store", tmp_path, "--set", "index.shard_memory_mb=1"]
-    subprocess.run([*submit, root / "jobs/ingest.py", sample, *options], check=True, timeout=300)
     subprocess.run([*submit, root / "jobs/run.py", sample, *options], check=True, timeout=600)
-    stages = Releases(tmp_path).current().manifest["stages"]
+    stages = Store(locate(tmp_path)).releases.current().stages
     assert stages["train"]["facts"]["ranks"] == 2
     assert len(stages["index"]["facts"]["shards"]) > 2
     assert stages["evaluate"]["facts"]["metrics"]["moment_recall"]["value"] > 0.25

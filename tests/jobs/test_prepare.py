@@ -9,6 +9,8 @@ from danvec.jobs import grouping, prepare
 from danvec.jobs.context import Run
 from danvec.jobs.dedup import without_recaptures
 from danvec.jobs.splits import first_uploads, with_split
+from danvec.jobs.texts import distinct_texts, spellings_of
+from danvec.store.transfers import put
 
 CAPTURED = "comment_id string, offset_s double, text string, user string, sent_at long, capture long"
 COMMENTS = "video_id string, offset_s double, posted string, sender long, batch int"
@@ -80,21 +82,20 @@ def test_a_partner_is_other_words_by_another_sender_in_the_same_moment(spark):
 
 def test_a_text_has_its_commonest_spelling_and_a_few_sightings(spark):
     rows = [(f"v{n}", float(n), "AWSL", None, 0) for n in range(5)] + [("v4", 9.0, "awsl", None, 0)] * 2
-    (text,) = prepare.distinct_texts(comments(spark, rows)).collect()
+    (text,) = distinct_texts(spellings_of(comments(spark, rows), F.lit(False), 1)).collect()
     assert (text.text, text.posted, text["count"], text.videos, text.in_train) == ("awsl", "AWSL", 7, 5, False)
     assert [tuple(sighting) for sighting in text.seen_at] == [("v4", 4), ("v0", 0), ("v1", 1)]
 
 
 def test_row_order_and_partition_count_change_nothing(store, tmp_path, spark):
-    first = Run(store, store / "work", load_settings())
-    second = Run(tmp_path, tmp_path / "work", first.settings)
-    table = pq.read_table(first.comments.parts())
+    first, second = (Run.at(folder, None, load_settings()) for folder in (store, tmp_path))
+    table = pq.read_table(list(store.glob("comments/batches/*/*.parquet")))
     shuffled = table.take(random.Random(0).sample(range(len(table)), len(table)))
-    parts = [tmp_path / f"{n}.parquet" for n in range(3)]
-    for number, part in enumerate(parts):
-        pq.write_table(shuffled[number::3], part)
-    second.comments.folder.mkdir()
-    second.comments.append(parts, {}, first.work.receipt("prepare").accounts[0])
+    parts = {}
+    for number in range(3):
+        pq.write_table(shuffled[number::3], path := tmp_path / f"{number}.parquet")
+        parts[path.name] = put(path, second.store.comments.folder / "batch" / path.name)
+    second.store.comments.append("batch", parts, {}, first.work.receipt("prepare").accounts[0])
     partitions = spark.conf.get("spark.sql.shuffle.partitions")
     spark.conf.set("spark.sql.shuffle.partitions", 3)
     spark.conf.set("spark.sql.adaptive.enabled", False)
@@ -105,7 +106,7 @@ def test_row_order_and_partition_count_change_nothing(store, tmp_path, spark):
         spark.conf.unset("spark.sql.adaptive.enabled")
 
     def contents(run):
-        folder = run.work_folder / "prepare"
+        folder = (run.work / "prepare").path
         tables = [pq.read_table(folder / name).to_pylist() for name in ("windows", "validation", "test")]
         texts = pq.read_table(folder / "texts").sort_by("text").to_pylist()
         return tables, texts, (folder / "vocabulary.json").read_text()

@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from danvec.model import shards
 from danvec.model.explaining import NeighbourChooser
 from danvec.model.index import Index, Shard
+from danvec.model.removals import Removals
+from danvec.model.shard_table import TEXTS, ShardTable
 from danvec.model.sounds import SoundIndex
 from danvec.model.text import normalise
 from danvec.model.vocabulary import Vocabulary
@@ -34,17 +36,24 @@ def explain(tmp_path):
         listing = []
         for attested in (True, False):
             rows = [
-                {"text": text, "videos": videos, "seen_at": [{"video_id": str(n)} for n in range(min(videos, 3))]}
+                {
+                    "text": text,
+                    "count": videos,
+                    "videos": videos,
+                    "seen_at": [{"video_id": str(n)} for n in range(min(videos, 3))],
+                }
                 for text, (_, videos) in corpus.items()
                 if (videos >= 3) == attested
             ]
             if rows:
-                batch, vectors = pa.RecordBatch.from_pylist(rows), Encoder().encode([row["text"] for row in rows])
+                batch, vectors = (
+                    pa.RecordBatch.from_pylist(rows, TEXTS),
+                    Encoder().encode([row["text"] for row in rows]),
+                )
                 shards.build_shard(vectors, vectors, 1, tmp_path / str(attested))
-                with pa.ipc.new_file(str(tmp_path / f"{attested}.arrow"), batch.schema) as writer:
-                    writer.write_batch(batch)
-                listing.append(Shard(str(attested), len(rows), attested, 0, 1))
-        hits, supported = NeighbourChooser(Encoder(), Index(tmp_path, listing)).explain(query, k)
+                ShardTable.of(batch).save_base(tmp_path / f"{attested}.arrow")
+                listing.append(Shard(str(attested), f"{attested}.arrow", None, "", attested, *[len(rows)] * 3, 0, 1))
+        ((hits, supported),) = NeighbourChooser(Encoder(), Index(tmp_path, listing), Removals()).explain([query], k)
         return [hit["text"] for hit in hits], supported
 
     return run

@@ -1,9 +1,12 @@
 import numpy as np
 import pyarrow as pa
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from danvec.model import shards
 from danvec.model.index import Index, Shard
+from danvec.model.shard_table import TEXTS, ShardTable
 
 
 def unit_vectors(count, seed):
@@ -18,19 +21,18 @@ def built(tmp_path_factory):
     folder, vectors = tmp_path_factory.mktemp("index"), unit_vectors(shards.EXACT_BELOW + 503, seed=1)
     queries, listing, trials = vectors[::100].copy(), [], []
     for name, rows in zip("abc", np.split(np.arange(len(vectors)), [shards.EXACT_BELOW, -3]), strict=True):
-        leaves, trial = shards.build_shard(vectors[rows], queries, 0.97, folder / name)
-        texts = pa.record_batch({"text": rows, "in_train": rows // 50 % 50 == 0})
-        with pa.ipc.new_file(str(folder / f"{name}.arrow"), texts.schema) as writer:
-            writer.write_batch(texts)
-        listing.append(Shard(name, len(rows), name == "b", leaves, 1))
-        trials.append(trial)
+        leaves = shards.build_shard(vectors[rows], queries, 0.97, folder / name)
+        texts = [{"text": str(row), "count": 1, "in_train": bool(row // 50 % 50 == 0)} for row in rows]
+        ShardTable.of(pa.RecordBatch.from_pylist(texts, TEXTS)).save_base(folder / f"{name}.arrow")
+        listing.append(Shard(name, f"{name}.arrow", None, "model", name == "b", *[len(rows)] * 3, leaves, 1))
+        trials.append(shards.Trial.load(folder / name / shards.TRIAL_FILE))
     # A release is a copy, so the index must work from another place.
     return folder.rename(folder.with_name("moved")), listing, vectors, trials
 
 
 def overlap(hits, scores):
     exact = np.argsort(-scores, axis=1)[:, :10]
-    found = hits["text"].to_numpy().reshape(-1, 10)
+    found = hits["text"].cast("int64").to_numpy().reshape(-1, 10)
     return np.mean([len(set(ours) & set(true)) for ours, true in zip(found, exact, strict=True)]) / 10
 
 
@@ -54,15 +56,16 @@ def test_a_filter_that_few_texts_pass_still_fills_the_results(built):
 
 def test_asking_for_more_than_there_is_gives_each_text_once(built):
     folder, listing, vectors, _ = built
-    assert sorted(Index(folder, listing).search(vectors[:1], 900, attested=True)["text"].to_pylist()) == list(
-        range(shards.EXACT_BELOW, shards.EXACT_BELOW + 500)
-    )
+    assert sorted(
+        Index(folder, listing).search(vectors[:1], 900, attested=True)["text"].cast("int64").to_pylist()
+    ) == list(range(shards.EXACT_BELOW, shards.EXACT_BELOW + 500))
 
 
 def test_vectors_too_close_to_round_are_searched_exactly(tmp_path):
     vectors = unit_vectors(shards.EXACT_BELOW, seed=4) / 20 + np.eye(32, dtype=np.float32)[0]
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    leaves, trial = shards.build_shard(vectors, vectors[::100].copy(), 0.97, tmp_path / "shard")
+    leaves = shards.build_shard(vectors, vectors[::100].copy(), 0.97, tmp_path / "shard")
+    trial = shards.Trial.load(tmp_path / "shard" / shards.TRIAL_FILE)
     assert (leaves, shards.recall([trial])) == (0, 1)
 
 
@@ -76,3 +79,18 @@ def test_a_pickle_in_a_shard_is_never_loaded(built):
     folder, *_ = built
     (folder / "c/scann_docids.pkl").write_bytes(b"not even a pickle")
     assert shards.load_shard(folder / "c").size() == 3
+
+
+@given(st.lists(st.dictionaries(st.sampled_from("abcdefgh"), st.integers(0, 4)), max_size=4))
+def test_a_table_after_any_revisions_holds_the_latest_of_the_texts_that_stayed(nights):
+    def batch(videos):
+        rows = [{"text": text, "count": n, "videos": n, "in_train": False} for text, n in videos.items()]
+        return pa.RecordBatch.from_pylist(rows, TEXTS)
+
+    expected = dict.fromkeys("abcdef", 1)
+    table = ShardTable.of(batch(expected))
+    for news in nights:
+        table, staying = table.revised(batch(news), attested=False)
+        expected = {text: n for text, was in expected.items() if 0 < (n := news.get(text, was)) < 3}
+        assert set(staying.to_pylist()) == expected.keys() & news.keys()
+        assert table.occupied() == table.folded().occupied() == batch(expected)
