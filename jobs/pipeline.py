@@ -52,6 +52,9 @@ def run_command(name: str, arguments: argparse.Namespace) -> None:
         importlib.import_module("danvec.jobs.train").main_under_torchrun(run)
     elif name == "reindex":
         run.store.releases.current()
+        if not arguments.rebuild:
+            # In a job this short, Java's optimising compiler costs more than it saves.
+            os.environ.setdefault("SPARK_SUBMIT_OPTS", "-XX:TieredStopAtLevel=1")
         run_stages(replace(run, rebuild=arguments.rebuild), ["ingest", name] if run.inputs else [name])
     else:
         run_stages(run, list(_STAGES) if name == "run" else [name])

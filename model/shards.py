@@ -11,7 +11,7 @@ from scann import scann_ops_pybind
 from danvec.model.metrics import TOP
 
 TRIAL_FILE = "trial.npy"
-EXACT_BELOW = 20_000
+EXACT_BELOW = 40_000
 # Approximate scores only choose candidates; this many are then scored again from int8 vectors.
 RESCORED = 200
 # Queries are texts of the corpus, so each finds itself first. That hit is not counted.

@@ -121,10 +121,10 @@ def copy_store(store):
 
 @pytest.fixture
 def later_files(tmp_path, sample, write_sample):
-    """The sample's files on a later night: six new videos, and an old one with 40 more comments of a new text."""
+    """The sample's files on a later night: six new videos, and an old one with 100 more comments of a new text."""
     folder = tmp_path / "input"
     write_sample(folder, videos=86)
     grown = folder / "synthetic-001.xml"
-    late = "".join(f'<d p="{n},1,25,0,1700000001,0,abc{n},{900_000_000 + n}">晚来的弹幕</d>' for n in range(40))
+    late = "".join(f'<d p="{n},1,25,0,1700000001,0,abc{n},{900_000_000 + n}">晚来的弹幕</d>' for n in range(100))
     grown.write_text(grown.read_text().replace("</i>", f"{late}</i>"))
     return folder
