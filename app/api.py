@@ -102,7 +102,7 @@ class Explainer:
     def _finder(self) -> "VariantFinder":
         from danvec.model.variants import VariantFinder
 
-        return VariantFinder(self._encoder, self._index, self._removals)
+        return VariantFinder(self._encoder, self._index, self._chooser, self._removals)
 
 
 def _listed(texts: Iterable[str]) -> list[str]:

@@ -1,7 +1,8 @@
 """The corpus's own expressions: those that recur, and mean something that their characters do not."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,7 @@ _LENGTHS = (2, 10)
 _EXAMPLE_LENGTHS = (8, 40)
 _EXAMPLES = 3
 _EXAMPLE_POOL = 1 << 17
+_WORDS = re.compile("[a-z\u3041-\u30fa\u4e00-\u9fff]")
 _ALTERNATIVES = 500  # in one pattern; RE2 is slow once its automaton outgrows its cache
 
 
@@ -43,16 +45,17 @@ def make_glossary(
     rows = [
         entry | {"expression": entry["posted"], "explanation": [hit["posted"] for hit in answer.hits], "examples": uses}
         for entry, answer, uses in zip(
-            entries, chooser.explain(texts, _NEIGHBOURS), examples(texts, index.texts(), removals), strict=True
+            entries, chooser.explain(texts, _NEIGHBOURS), examples(texts, index, removals), strict=True
         )
     ]
     return pa.Table.from_pylist(rows, _GLOSSARY)
 
 
 def distinctive(attested: pa.Table, encoder: GruEncoder, removals: Removals, limit: int) -> list[dict[str, Any]]:
-    """Rows of `attested` with a `score`, best first: log videos, times how much the order of characters says.
+    """Rows of `attested` with a `score`, best first.
 
-    Written backwards, a text keeps its characters and loses its pairs of them.
+    It grows with the videos that use a text, with how often they chant it, and with how much of its meaning is lost
+    when it is written backwards, which keeps its characters and breaks their pairs.
     """
     short = _of_length(attested, *_LENGTHS).sort_by([("videos", "descending"), ("text", "ascending")])
     by_core: dict[str, dict[str, Any]] = {}
@@ -60,29 +63,30 @@ def distinctive(attested: pa.Table, encoder: GruEncoder, removals: Removals, lim
         by_core.setdefault(Wording.of(encoder.vocabulary.fold(row["text"])).core, row)
     rows, cores = list(by_core.values()), list(by_core)
     opacity = 1 - np.einsum("td,td->t", encoder.encode(cores), encoder.encode([core[::-1] for core in cores]))
-    scores = opacity * np.log([row["videos"] for row in rows])
+    videos, counts = (np.array([row[name] for row in rows]) for name in ("videos", "count"))
+    scores = opacity * np.log(videos) * np.log1p(counts / videos)
     return [rows[n] | {"score": float(scores[n])} for n in np.argsort(-scores, kind="stable")[:limit]]
 
 
-def examples(expressions: Sequence[str], texts: pa.Table, removals: Removals) -> list[list[str]]:
-    """For each expression, the most widely posted longer comments that use it."""
-    found = []
-    longer = _of_length(
-        texts.select(["text", "videos"]).append_column("row", [np.arange(len(texts))]), *_EXAMPLE_LENGTHS
-    )
+def examples(expressions: Sequence[str], index: Index, removals: Removals) -> Iterator[list[str]]:
+    """For each expression, the most widely posted comments that use it in a sentence."""
     for start in range(0, len(expressions), _ALTERNATIVES):
         some = expressions[start : start + _ALTERNATIVES]
-        pattern = "|".join(
-            re.sub(r"[^\w\x80-\U0010ffff]", lambda mark: f"\\x{ord(mark[0]):02x}", each) for each in some
-        )
-        using = longer.filter(pc.match_substring_regex(longer["text"], pattern))
-        using = using.sort_by([("videos", "descending"), ("text", "ascending")]).slice(0, _EXAMPLE_POOL)
-        candidates = list(zip(using["text"].to_pylist(), using["row"].to_pylist(), strict=True))
+        using = _of_length(index.matching("|".join(map(_literal, some))), *_EXAMPLE_LENGTHS)
+        using = using.take(pc.sort_indices(using, [("videos", "descending"), ("text", "ascending")])[:_EXAMPLE_POOL])
+        texts = using["text"].to_pylist()
         for expression in some:
-            uses = (row for text, row in candidates if text.count(expression) == 1 and len(text) > len(expression) + 3)
-            rows = (hit for row in uses for hit in removals.screen(texts.slice(row, 1).to_pylist()))
-            found.append([hit["posted"] for hit, _ in zip(rows, range(_EXAMPLES), strict=False)])
-    return found
+            uses = (row for row, text in enumerate(texts) if expression in text and _says_more(text, expression))
+            rows = (hit for row in uses for hit in removals.screen(using.slice(row, 1).to_pylist()))
+            yield [hit["posted"] for hit in islice(rows, _EXAMPLES)]
+
+
+def _says_more(text: str, expression: str) -> bool:
+    return len(set(_WORDS.findall(text)) - set(expression)) >= 4
+
+
+def _literal(text: str) -> str:
+    return "".join(f"\\x{{{ord(character):x}}}" for character in text)
 
 
 def _of_length(texts: pa.Table, shortest: int, longest: int) -> pa.Table:

@@ -1,6 +1,7 @@
 """Search the shards as one index."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -50,6 +51,11 @@ class Index:
 
     def texts(self, attested: bool = False) -> pa.Table:
         return pa.Table.from_batches([self._tables[shard].occupied() for shard in self._shards(attested)], TEXTS)
+
+    def matching(self, pattern: str) -> pa.Table:
+        """The texts in which an RE2 pattern is found."""
+        with ThreadPoolExecutor(machine.cores()) as pool:
+            return pa.Table.from_batches(pool.map(lambda table: table.matching(pattern), self._tables.values()), TEXTS)
 
     def search(self, queries: np.ndarray, k: int, *, in_train: bool = False, attested: bool = False) -> pa.Table:
         """The `k` nearest texts of each query: `query` (its row), `score` and the texts' columns, best first.

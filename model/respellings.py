@@ -5,9 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from pypinyin import lazy_pinyin
+
 from danvec.model.sounds import slur, syllables
 from danvec.model.vocabulary import Vocabulary
 
+_HAN = [chr(point) for point in range(0x4E00, 0x9FA6)]
 _GAP = r"[^\pL\pN]{0,2}"
 _ANY = r"[\pL\pN]"
 _LOOK_ALIKES = (
@@ -44,7 +47,8 @@ class Form:
 
 class Respeller:
     def __init__(self, vocabulary: Vocabulary) -> None:
-        self._vocabulary, self._syllables = vocabulary, syllables(vocabulary)
+        # The vocabulary knows the sound only of characters that training saw, and a disguise may use any other.
+        self._syllables = {character: lazy_pinyin(character)[0] for character in _HAN} | syllables(vocabulary)
         self._by_sound, self._by_fold = defaultdict(list), defaultdict(list)
         for character, syllable in self._syllables.items():
             self._by_sound[slur(syllable)].append(character)

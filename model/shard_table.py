@@ -72,6 +72,10 @@ class ShardTable:
         counts = self.column("count")
         return self.base if counts.all() and not len(self.revisions) else self.take(np.flatnonzero(counts))
 
+    def matching(self, pattern: str) -> pa.RecordBatch:
+        found = self.take(pc.indices_nonzero(pc.match_substring_regex(self.base["text"], pattern)).to_numpy())
+        return found.filter(pc.greater(found["count"], 0))
+
     def folded(self) -> Self:
         """The same rows with no revisions, and so with no trace of what was removed."""
         return self.of(self.take(np.arange(len(self.base))))

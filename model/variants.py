@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 
 from danvec.conf.errors import DanvecError
 from danvec.model.encoder import GruEncoder
+from danvec.model.explaining import NeighbourChooser
 from danvec.model.index import Index
 from danvec.model.removals import Removals
 from danvec.model.respellings import Form, Respeller, bare
@@ -24,16 +25,16 @@ VARIANTS = pa.schema(
     ]
 )
 _MAX_SEED = 32
-_PARAPHRASES = 200
+_PARAPHRASES = 20
 _PARAPHRASE_WEIGHT = 0.8  # a text from the same moments is a weaker lead than one that is spelt alike
 _CLEARLY_RELATED = 0.4  # cosine similarity
 _SIGHTINGS = 3
 
 
 class VariantFinder:
-    def __init__(self, encoder: GruEncoder, index: Index, removals: Removals) -> None:
-        self._encoder, self._index, self._removals = encoder, index, removals
-        self._respeller, self._texts = Respeller(encoder.vocabulary), index.texts()
+    def __init__(self, encoder: GruEncoder, index: Index, chooser: NeighbourChooser, removals: Removals) -> None:
+        self._encoder, self._index, self._chooser, self._removals = encoder, index, chooser, removals
+        self._respeller = Respeller(encoder.vocabulary)
 
     def variants(self, seed: str, min_score: float, limit: int) -> pa.Table:
         """The seed's own row, then its best variants. `count` is of the comments that hold one."""
@@ -58,14 +59,13 @@ class VariantFinder:
             raise DanvecError(f"A seed must have 1 to {_MAX_SEED} characters, and {seed[:40]!r} has {len(phrase)}.")
         vector = self._encoder.encode([text])
         spelt = self._spelt_alike(text, phrase, vector[0])
-        near = [self._index.search(vector, _PARAPHRASES, attested=attested) for attested in (True, False)]
-        others = self._removals.screen_table(pa.concat_tables(near)).drop_columns("query").to_pandas()
+        (answer,) = self._chooser.explain([text], _PARAPHRASES)
+        others = pd.DataFrame(answer.hits, columns=[*TEXTS.names, "score"]).astype({"score": float, "count": int})
         others = others.assign(variant=others["text"], kind="paraphrase", score=_PARAPHRASE_WEIGHT * others["score"])
-        return pd.concat([*spelt, others.astype({"score": float})]).drop_duplicates("text")
+        return pd.concat([*spelt, others]).drop_duplicates("text")
 
     def _spelt_alike(self, text: str, phrase: str, vector: np.ndarray) -> list[pd.DataFrame]:
-        sieved = self._texts.filter(pc.match_substring_regex(self._texts["text"], self._respeller.sieve(phrase)))
-        rest = self._removals.screen_table(sieved)
+        rest = self._removals.screen_table(self._index.matching(self._respeller.sieve(phrase)))
         exact = pc.match_substring(rest["text"], text)
         found = [rest.filter(exact).to_pandas().assign(variant=text, kind="seed", score=1.0)]
         rest = rest.filter(pc.invert(exact))
