@@ -71,7 +71,7 @@ def run_stages(run: Run, stages: Sequence[str]) -> None:
             locks.enter_context(run.store.writing())
         locks.enter_context(run.work.claimed())
         if is_submitted():
-            importlib.import_module("danvec.jobs.reach").require_shared(run.work)
+            importlib.import_module("danvec.jobs.reach").require_shared(run.work.root)
         for stage in stages:
             if stage == "prepare" and "publish" in stages and _is_released(run):
                 say("run: already done: the current release was trained on this input, with these settings")

@@ -2,35 +2,40 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from pyspark.sql import DataFrame
 
 from danvec.conf.errors import DanvecError
-from danvec.jobs.context import Run
+from danvec.jobs.context import Run, is_submitted
 from danvec.jobs.session import is_local, on_executors, read_table, slots, spark
+from danvec.store.files import unique_name
 from danvec.store.local import LocalLocation
 from danvec.store.location import Location
 from danvec.store.manifest import Manifest
 from danvec.store.reading import OpenRelease
 from danvec.store.transfers import fetch, require_present
-from danvec.store.work import Work
 
 
-def require_shared(work: Work) -> None:
+@cache
+def require_shared(work: Location) -> None:
     """Without this, each executor would write its share of a table to a disk of its own."""
-    marker = work.marker
-    if not is_local(spark().sparkContext.master or "") and set(on_executors(_read, [marker] * slots())) != {
-        marker.read()
-    }:
-        raise DanvecError(f"The executors cannot see {work.root}. Give --work a shared folder or an s3a:// URL.")
+    if not is_submitted() or is_local(spark().sparkContext.master or ""):
+        return
+    probe = work / unique_name(".probe")
+    probe.write(b"")
+    seen = on_executors(_exists, [probe] * slots())
+    probe.delete()
+    if not all(seen):
+        raise DanvecError(f"The executors cannot see {work}. Give --work a shared folder or an s3a:// URL.")
 
 
 def comments_table(run: Run, batches: Sequence[dict[str, Any]]) -> DataFrame:
     folder, files = run.store.comments.folder, run.store.comments.files(batches)
-    if cache := _cache(run):
-        folder = LocalLocation(fetch(folder, files, on_executors, cache / "comments"))
+    if (copies := _copies(run)) or isinstance(folder, LocalLocation):
+        folder = LocalLocation(fetch(folder, files, on_executors, copies and copies / "comments"))
     else:
         require_present(folder, files)
     return read_table(*(folder / name for name in files))
@@ -40,19 +45,21 @@ def comments_table(run: Run, batches: Sequence[dict[str, Any]]) -> DataFrame:
 def release_parts(run: Run, manifest: Manifest, parts: list[str]) -> Iterator[Location]:
     """A folder that holds these parts."""
     releases = run.store.releases
-    if cache := _cache(run):
-        release = OpenRelease(releases, manifest, parts, cache / "releases", on_executors)
+    if (copies := _copies(run)) or isinstance(releases.folder, LocalLocation):
+        release = OpenRelease(releases, manifest, parts, copies and copies / "releases", on_executors)
         yield LocalLocation(release.folder)
     else:
         require_present(releases.parts, manifest.files_of(parts))
         yield releases.parts
 
 
-def _cache(run: Run) -> Path | None:
-    """Where an S3 store's files are copied to. None if the work folder is in S3 too, and they are read in place."""
-    places = [place.path for place in (run.work.root, run.store.location) if isinstance(place, LocalLocation)]
-    return places[0] / ".cache" if places else None
+def _copies(run: Run) -> Path | None:
+    """Where an S3 store's files are copied to. None for files that are read in place."""
+    if isinstance(run.store.location, LocalLocation) or not isinstance(run.work.root, LocalLocation):
+        return None
+    require_shared(run.work.root)
+    return run.work.root.path / ".cache"
 
 
-def _read(location: Location) -> tuple[bytes, str] | None:
-    return location.read()
+def _exists(location: Location) -> bool:
+    return location.read() is not None

@@ -40,19 +40,16 @@ class Work:
     def __truediv__(self, stage: str) -> Location:
         return self.borrowed.get(stage, self.root / stage)
 
-    @property
-    def marker(self) -> Location:
-        return self.root / ".danvec-work"
-
     @contextmanager
     def claimed(self) -> Iterator[None]:
         """Stages delete their old output, so they never move into a folder that holds someone's files."""
-        is_new = self.marker.read() is None
+        marker = self.root / ".danvec-work"
+        is_new = marker.read() is None
         if is_new and any(not entry.name.startswith(".") for entry in self.root.walk()):
             raise DanvecError(f"{self.root} holds other files. Give --work a new or empty folder.")
         with self.root.locked():
             if is_new:
-                self.marker.write(uuid.uuid4().hex.encode())
+                marker.write(b"")
             yield
 
     def source(self, stage: str) -> str:
