@@ -47,7 +47,7 @@ dist: setup
 	mkdir dist/jobs && cp $$(grep -l '"__main__"' jobs/*.py) dist/jobs && cp conf/airflow_dag.py dist
 	$(PYTHON) -m venv build/environment
 	build/environment/bin/pip install --quiet --no-compile dist/*.whl
-	tar --create --file dist/environment.tar --directory build/environment .
+	tar --create --use-compress-program "gzip -1" --file dist/environment.tar.gz --directory build/environment .
 
 setup: $(VENV)/installed $(VENV)/java-checked
 

@@ -8,6 +8,10 @@ doubles no comment. It needs these Airflow variables:
     danvec_store    a folder or an s3:// URL
     danvec_work     a folder or an s3a:// URL that every executor sees
     danvec_profile  optional: a profile's name, or a TOML file
+    danvec_spark    optional: a file of Spark properties. Unless the nodes have danvec installed, it needs
+                        spark.archives               /path/to/dist/environment.tar.gz#environment
+                        spark.pyspark.python         ./environment/bin/python
+                        spark.pyspark.driver.python  /path/to/.venv/bin/python
 """
 
 from datetime import UTC, datetime, timedelta
@@ -27,6 +31,7 @@ def job(task_id: str, script: str, arguments: list[str], **options: Any) -> Spar
         name=f"danvec-{task_id}",
         application="{{ var.value.danvec_jobs }}/" + script,
         application_args=arguments,
+        properties_file="{{ var.value.get('danvec_spark', '') }}",
         **options,
     )
 

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from py4j.protocol import Py4JJavaError
+from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
@@ -31,7 +33,7 @@ def main(arguments: argparse.Namespace) -> None:
     release = run.store.releases.current()
     if as_csv:
         check_output(Path(arguments.output))
-    elif next(locate(arguments.output).walk(), None):
+    elif any(not entry.name.startswith("_temporary/") for entry in locate(arguments.output).walk()):
         raise DanvecError(f"{arguments.output} holds files already. Give --output a new folder.")
     table = read_comments(arguments.table, column, run)
     rows = table.count()
@@ -54,7 +56,12 @@ def main(arguments: argparse.Namespace) -> None:
 def read_comments(given: str, column: str, run: Run) -> DataFrame:
     """Spark reads Parquet. Any other table goes through the driver."""
     if "://" in given or (path := Path(given)).is_dir() or (path.is_file() and path.suffix.lower() == ".parquet"):
-        table = read_table(locate(given) if "://" in given else Path(given).resolve())
+        spark().conf.set("spark.sql.legacy.parquet.nanosAsLong", "true")  # pandas writes such times
+        try:
+            table = read_table(locate(given) if "://" in given else Path(given).resolve())
+        except (PySparkException, Py4JJavaError) as error:
+            cause = str(getattr(error, "java_exception", error)).splitlines()[0]
+            raise DanvecError(f"Spark cannot read {given} as Parquet: {cause:.300}") from None
     else:
         table = spark().createDataFrame(read_user_table(path, [column.lower()], run.settings.read))
     names = [name.lower() for name in table.columns]

@@ -5,14 +5,17 @@ from danvec.conf.settings import GateSettings
 from danvec.store.manifest import Manifest
 
 
-def require_fit(new: Manifest, current: Manifest | None, removed: int, settings: GateSettings) -> None:
-    """`removed` comments were taken out on request, and so are not lost."""
+def require_fit(new: Manifest, current: Manifest | None, settings: GateSettings) -> None:
     if strangers := [shard["name"] for shard in new.shards if shard["model"] != new.model]:
         raise DanvecError(f"Shard {strangers[0]} holds the vectors of another model. Nothing was published.")
     faults = []
     if new.index_recall < settings.min_index_recall:
         faults.append(f"index recall is {new.index_recall:.3f} (gate.min_index_recall = {settings.min_index_recall})")
-    if current and new.comments + removed < (1 - settings.max_comments_lost) * current.comments:
+    # Comments that were taken out on request are not lost.
+    if (
+        current
+        and new.comments + max(0, new.removed - current.removed) < (1 - settings.max_comments_lost) * current.comments
+    ):
         faults.append(
             f"it has {new.comments:,} comments, and the current one {current.comments:,} "
             f"(gate.max_comments_lost = {settings.max_comments_lost})"

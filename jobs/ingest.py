@@ -4,6 +4,7 @@ from collections import Counter
 from functools import partial
 
 from danvec.conf.errors import DanvecError
+from danvec.formats.captures import captures
 from danvec.jobs.context import Outcome, Run, say
 from danvec.jobs.inputs import find_files
 from danvec.jobs.pipeline import submit
@@ -19,13 +20,14 @@ _TASK_BYTES = 256 << 20
 def main(run: Run) -> Outcome:
     files, log = find_files(run), run.store.comments
     say(f"ingest: started on {len(files):,} file(s)")
-    known = log.known_files()
-    changed = [file for file in files if file.stamp not in known]
+    sources, stamps = log.sources(), set((log.stamps.read_record() or {}).get("stamps", []))
+    changed = [file for file in files if file.stamp not in stamps]
     fingerprints = dict(zip(changed, on_executors(InputFile.fingerprint, changed), strict=True))
-    fresh = unseen(fingerprints, known)
+    fresh = unseen(fingerprints, {content for batch in sources for content in batch})
+    numbers = captures({str(file): content for file, content in fresh.items()}, (batch.values() for batch in sources))
     batch = unique_name("batch")
     read = partial(write_part, folder=log.folder / batch, batch=len(log.batches), settings=run.settings.read)
-    parts = on_executors(read, share_out(fresh, slots()))
+    parts = on_executors(read, share_out({file: numbers[str(file)] for file in fresh}, slots()))
 
     # Copies of one error page were read once, and are all refused.
     reasons = {fresh[file]: reason for part in parts for file, reason in part.refused.items()}
@@ -40,14 +42,15 @@ def main(run: Run) -> Outcome:
         )
 
     loaded = {content: str(file) for file, content in fresh.items() if file not in refusals}
-    stamps = {file.stamp: str(file) for file in changed if file.stamp and file not in refusals}
     dropped = sum((part.dropped for part in parts), Counter[str]())
     comments = sum(part.comments for part in parts)
     records = Account("records", comments + dropped.total(), comments, dict(dropped))
     if comments:
-        log.append(batch, {name: file for part in parts for name, file in part.files.items()}, loaded | stamps, records)
+        log.append(batch, {name: file for part in parts for name, file in part.files.items()}, loaded, records)
     elif not log.batches:
         raise DanvecError(f"The input holds no usable comments ({records}).")
+    if stamped := {file.stamp for file in changed if file.stamp and file not in refusals}:
+        log.stamps.write_record({"stamps": sorted(stamps | stamped)})
     skipped = {"refused": len(refusals), "already_loaded": len(files) - len(refusals) - len(loaded)}
     return Outcome([Account("files", len(files), len(loaded), skipped), records])
 
@@ -58,7 +61,7 @@ def unseen(fingerprints: dict[InputFile, str], known: set[str]) -> dict[InputFil
     return {file: content for content, file in first.items()}
 
 
-def share_out(files: dict[InputFile, str], workers: int) -> list[dict[InputFile, str]]:
+def share_out(files: dict[InputFile, int], workers: int) -> list[dict[InputFile, int]]:
     """Deal the files, largest first, into few tasks of like size: a task costs more than a small file does."""
     count = min(len(files), max(workers, sum(file.bytes for file in files) // _TASK_BYTES))
     ordered = sorted(files, key=lambda file: file.bytes, reverse=True)

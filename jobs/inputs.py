@@ -30,7 +30,12 @@ def find_files(run: Run) -> list[InputFile]:
 def _files(given: str, run: Run) -> Iterator[InputFile]:
     # The store may lie inside the input folder, and is no input.
     comments = run.store.comments
-    own = set(map(str, [run.work.root, run.store.releases.folder, comments.folder, comments.manifest_location]))
+    own = set(
+        map(
+            str,
+            [run.work.root, run.store.releases.folder, comments.folder, comments.manifest_location, comments.stamps],
+        )
+    )
     given = given.removeprefix("file://")
     if "://" in given:
         return _in_s3(given, run, own)

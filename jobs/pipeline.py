@@ -123,7 +123,8 @@ def _settings(run: Run, stage: str) -> dict[str, Any]:
 
 def _is_released(run: Run) -> bool:
     """Lets a retry on a machine with an empty work folder skip training."""
-    current = run.store.releases.whole_current()
+    current = run.store.releases.readable_current()
     if current is None or current.stages["prepare"]["source"] != run.store.input_id():
         return False
-    return all(current.stages[stage]["settings"] == _settings(run, stage) for stage in CHAIN)
+    alike = all(current.stages[stage]["settings"] == _settings(run, stage) for stage in CHAIN)
+    return alike and run.store.releases.is_whole(current)

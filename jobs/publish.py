@@ -28,9 +28,9 @@ def main(run: Run) -> Outcome:
     stages = {stage: asdict(receipt) for stage, receipt in receipts.items()}
     releases, prepared, indexed = run.store.releases, receipts["prepare"], receipts["index"].facts
     account = Account("texts", prepared.facts["texts"], sum(shard["texts"] for shard in indexed["shards"]))
-    current = releases.whole_current()
+    current = releases.readable_current()
     withdrawn = [name for name, entry in releases.history.items() if entry["withdrawn"]]
-    if current and current.stages == stages:
+    if current and current.stages == stages and releases.is_whole(current):
         say("publish: already done")
         print(releases.report(current.id))
     elif twins := [name for name in withdrawn if releases.manifest(name).stages == stages]:
@@ -44,6 +44,7 @@ def main(run: Run) -> Outcome:
             exhibits=f"exhibits-{receipts['evaluate'].id}.json",
             batches=[batch["id"] for batch in run.store.comments.batches],
             removals=digest(run.store.removed),
+            removed=prepared.accounts[0].dropped.get("removed", 0),
             stages=stages,
             ingested=[batch["account"] for batch in run.store.comments.batches],
             index_recall=indexed["recall_at_10"],
@@ -54,14 +55,14 @@ def main(run: Run) -> Outcome:
             manifest.spellings[0]: run.work / "prepare" / "spellings",
             manifest.exhibits: run.work / "evaluate" / "exhibits.json",
         }
-        release(run, manifest, parts, parts[manifest.exhibits], prepared.accounts[0].dropped.get("removed", 0))
+        release(run, manifest, parts, parts[manifest.exhibits])
     return Outcome([account])
 
 
-def release(run: Run, manifest: Manifest, new: dict[str, Location], exhibits: Location, removed: int) -> None:
+def release(run: Run, manifest: Manifest, new: dict[str, Location], exhibits: Location) -> None:
     """The one way to a new release, for `publish` and `reindex` alike. Prints where its report is."""
     releases = run.store.releases
-    require_fit(manifest, releases.readable_current(), removed, run.settings.gate)
+    require_fit(manifest, releases.readable_current(), run.settings.gate)
     releases.publish(manifest, new, render_report(manifest, exhibits.read_record() or {}), on_executors)
     print(releases.report(manifest.id))
 
@@ -75,7 +76,7 @@ def screened_exhibits(run: Run, base: Manifest, parts: Location, folder: Locatio
 
 def against_current(run: Run) -> dict[str, Any] | None:
     """The current model's moment recall on this run's test moments, and the share of it that the new one has `lost`."""
-    from danvec.model.encoder import GruEncoder
+    from danvec.model.encoder import GruEncoder, OtherTextRules
 
     moments = pd.read_parquet((run.work / "prepare" / "test").fetched()).sort_values("draw")
     moments = moments.head(run.work.receipt("evaluate").accounts[0].rows_out)
@@ -87,8 +88,8 @@ def against_current(run: Run) -> dict[str, Any] | None:
         current = run.store.releases.current()
         with release_parts(run, current, [current.model]) as parts:
             theirs = draws(parts / current.model)
-    except Damaged as damage:
-        say(f"publish: {damage} The new model is not compared with it.")
+    except (Damaged, OtherTextRules) as unusable:
+        say(f"publish: {unusable} The new model is not compared with it.")
         return None
     lost = 1 - draws(run.work / "train" / "model")["moment_recall"] / np.maximum(theirs["moment_recall"], 1e-9)
     return {

@@ -45,11 +45,12 @@ def comments_table(run: Run, batches: Sequence[dict[str, Any]]) -> DataFrame:
 def release_parts(run: Run, manifest: Manifest, parts: list[str]) -> Iterator[Location]:
     """A folder that holds these parts."""
     releases = run.store.releases
+    if not isinstance(releases.folder, LocalLocation):
+        require_present(releases.parts, manifest.files_of(parts))  # a good copy says nothing of the store
     if (copies := _copies(run)) or isinstance(releases.folder, LocalLocation):
         release = OpenRelease(releases, manifest, parts, copies and copies / "releases", on_executors)
         yield LocalLocation(release.folder)
     else:
-        require_present(releases.parts, manifest.files_of(parts))
         yield releases.parts
 
 

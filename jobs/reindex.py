@@ -41,7 +41,7 @@ def main(run: Run) -> Outcome:
             base = bare
             parts = opened.enter_context(release_parts(run, base, base.parts))
             say(f"reindex: {damage} Every shard is built again.")
-        if len(base.batches) == len(run.store.comments.batches) and base.removals == digest(run.store.removed):
+        if base is current and run.store.is_indexed():
             say("reindex: nothing is new, so nothing is published")
             return Outcome([])
         outcome = reindex(run, base, parts, run.work.clear("reindex"))
@@ -66,6 +66,7 @@ def reindex(run: Run, base: Manifest, parts: Location, folder: Location) -> Outc
         raise DanvecError("Every comment has been removed, and a release cannot be empty.")
     if shards == base.shards and not purging:
         say("reindex: the new files add no comment, so nothing is published")
+        run.store.note_unchanged()
         return Outcome([counted.account])
 
     old = {name: parts / name for name in base.parts}
@@ -76,6 +77,7 @@ def reindex(run: Run, base: Manifest, parts: Location, folder: Location) -> Outc
         exhibits=screened_exhibits(run, base, parts, folder) if purging else base.exhibits,
         batches=[batch["id"] for batch in batches],
         removals=digest(run.store.removed),
+        removed=base.removed + counted.removed if base.batches else counted.account.dropped.get("removed", 0),
         ingested=[batch["account"] for batch in batches],
         index_recall=index.measured_recall(old.get(shard.name, folder / shard.name) for shard in kept + built),
     )
@@ -90,8 +92,7 @@ def reindex(run: Run, base: Manifest, parts: Location, folder: Location) -> Outc
     drift = measure_drift(run, base, parts, counted.comments)
     manifest = replace(manifest, reindexed={"accounts": [asdict(account) for account in accounts], "drift": drift})
     new = {name: folder / name for name in manifest.parts if name not in old}
-    removed = counted.removed + counted.account.dropped.get("removed", 0)
-    release(run, manifest, new, (old | new)[manifest.exhibits], removed)
+    release(run, manifest, new, (old | new)[manifest.exhibits])
     return Outcome(accounts)
 
 

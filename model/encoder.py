@@ -20,6 +20,10 @@ from danvec.model.vocabulary import Tokens, Vocabulary
 _BATCH = 2048
 
 
+class OtherTextRules(DanvecError):
+    """A stored model's vectors cannot be made by this version."""
+
+
 @dataclass(frozen=True)
 class GruEncoder:
     network: Network
@@ -69,7 +73,7 @@ class GruEncoder:
         """The weights are mapped, not read, so loading is quick and workers on one machine share the memory."""
         description = json.loads((folder / "model.json").read_bytes())
         if description["normalisation"]["version"] != rules.RULES_VERSION:
-            raise DanvecError(f"The model in {folder} follows the text rules of another version of danvec.")
+            raise OtherTextRules(f"The model in {folder} follows the text rules of another version of danvec.")
         vocabulary = Vocabulary(**description["vocabulary"])
         network = Network(ModelSettings(**description["network"]), len(vocabulary), description["decoder"])
         network.load_state_dict(load_file(folder / "weights.safetensors", device), assign=True)

@@ -68,7 +68,7 @@ def _timeline(video: str, comments: pd.DataFrame, encoder: "GruEncoder") -> dict
     # A few stray offsets lie far beyond a video's end.
     length = max(1.0, min(comments["offset_s"].max(), 1.1 * comments["offset_s"].quantile(0.99)))
     counts, _ = np.histogram(comments["offset_s"], _TIMELINE_BINS, (0, length))
-    shown = comments[["text", "posted"]].assign(seen_at=[[{"video_id": video}]] * len(comments))
+    shown = comments[["text", "posted"]].assign(videos=1, seen_at=[[{"video_id": video}]] * len(comments))
     highlights = [
         {**vars(found), "comments": shown.iloc[found.rows].to_dict("records")}
         for found in find_highlights(comments, encoder, _TIMELINE_HIGHLIGHTS)

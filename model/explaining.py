@@ -105,8 +105,9 @@ def _is_supported(query: Wording, candidates: list[_Candidate]) -> bool:
     videos: set[str] = set()
     for candidate in candidates:
         if query.share_in(candidate.wording) > 0.7:
-            videos.update(at["video_id"] for at in candidate.hit()["seen_at"])
-            if len(videos) >= ATTESTED_VIDEOS:
+            hit = candidate.hit()
+            videos.update(at["video_id"] for at in hit["seen_at"])
+            if max(len(videos), hit["videos"]) >= ATTESTED_VIDEOS:
                 return True
     return False
 

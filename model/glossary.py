@@ -13,6 +13,7 @@ from danvec.model.encoder import GruEncoder
 from danvec.model.explaining import NeighbourChooser
 from danvec.model.index import Index
 from danvec.model.removals import Removals
+from danvec.model.respellings import literal
 from danvec.model.shard_table import TEXTS
 from danvec.model.wording import Wording
 
@@ -72,7 +73,7 @@ def examples(expressions: Sequence[str], index: Index, removals: Removals) -> It
     """For each expression, the most widely posted comments that use it in a sentence."""
     for start in range(0, len(expressions), _ALTERNATIVES):
         some = expressions[start : start + _ALTERNATIVES]
-        using = _of_length(index.matching("|".join(map(_literal, some))), *_EXAMPLE_LENGTHS)
+        using = _of_length(index.matching("|".join(map(literal, some))), *_EXAMPLE_LENGTHS)
         using = using.take(pc.sort_indices(using, [("videos", "descending"), ("text", "ascending")])[:_EXAMPLE_POOL])
         texts = using["text"].to_pylist()
         for expression in some:
@@ -83,10 +84,6 @@ def examples(expressions: Sequence[str], index: Index, removals: Removals) -> It
 
 def _says_more(text: str, expression: str) -> bool:
     return len(set(_WORDS.findall(text)) - set(expression)) >= 4
-
-
-def _literal(text: str) -> str:
-    return "".join(f"\\x{{{ord(character):x}}}" for character in text)
 
 
 def _of_length(texts: pa.Table, shortest: int, longest: int) -> pa.Table:

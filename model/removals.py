@@ -12,7 +12,11 @@ if TYPE_CHECKING:
 
 def text_hash(text: str) -> str:
     """The list holds hashes, since every reader sees it and a removed text may be someone's address."""
-    return hashlib.sha256(normalise(text).encode()).hexdigest()
+    return _sha256(normalise(text))
+
+
+def _sha256(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 class Removals:
@@ -20,12 +24,18 @@ class Removals:
         self.videos, self.texts = frozenset(videos), frozenset(texts)
 
     def covers(self, text: str) -> bool:
-        return bool(self.texts) and text_hash(text) in self.texts
+        """`text` is normalised, by a model that may or may not fold repeats. Folding twice can fold further."""
+        return bool(self.texts) and not self.texts.isdisjoint({_sha256(text), text_hash(text)})
 
     def screen(self, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
-        """Rows of a texts table, less what was removed after it was made. A text with no sighting left goes too."""
-        rows = [row | {"seen_at": [at for at in row["seen_at"] if at["video_id"] not in self.videos]} for row in rows]
-        return [row for row in rows if row["seen_at"] and not self.covers(row["text"])]
+        """Rows of a texts table, less what was removed after it was made. A text goes with the last of its videos."""
+        kept = []
+        for row in rows:
+            seen_at = [at for at in row["seen_at"] if at["video_id"] not in self.videos]
+            videos = row["videos"] - len(row["seen_at"]) + len(seen_at)
+            if videos and not self.covers(row["text"]):
+                kept.append(row | {"seen_at": seen_at, "videos": videos})
+        return kept
 
     def screen_table(self, table: "pa.Table") -> "pa.Table":
         return table.from_pylist(self.screen(table.to_pylist()), table.schema) if self.videos or self.texts else table

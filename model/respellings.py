@@ -2,10 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-
-from pypinyin import lazy_pinyin
 
 from danvec.model.sounds import slur, syllables
 from danvec.model.vocabulary import Vocabulary
@@ -47,6 +45,8 @@ class Form:
 
 class Respeller:
     def __init__(self, vocabulary: Vocabulary) -> None:
+        from pypinyin import lazy_pinyin
+
         # The vocabulary knows the sound only of characters that training saw, and a disguise may use any other.
         self._syllables = {character: lazy_pinyin(character)[0] for character in _HAN} | syllables(vocabulary)
         self._by_sound, self._by_fold = defaultdict(list), defaultdict(list)
@@ -94,7 +94,7 @@ class Respeller:
         """Latin letters at either end must not be part of a longer word, as sb is of usb."""
         options = sorted(self._stand_ins(character), key=len, reverse=True)
         words = [option for option in options if option.isascii() and option.isalnum()]
-        marks = "".join(f"\\x{{{ord(option):x}}}" for option in options if option not in words)
+        marks = _escaped(option for option in options if option not in words)
         return "|".join([*(before + word + after for word in words), *([f"[{marks}]"] if marks else [])])
 
     def _stand_ins(self, character: str) -> dict[str, float]:
@@ -110,3 +110,13 @@ class Respeller:
 def bare(text: str) -> str:
     """Letters and digits only, if there are any."""
     return re.sub(r"[\W_]", "", text) or text
+
+
+def literal(text: str) -> str:
+    """A pattern for the text as it stands, but not as part of a longer Latin word."""
+    before, after = (r"\b" * (end.isascii() and end.isalpha()) for end in (text[:1], text[-1:]))
+    return before + _escaped(text) + after
+
+
+def _escaped(characters: Iterable[str]) -> str:
+    return "".join(f"\\x{{{ord(character):x}}}" for character in characters)

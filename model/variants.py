@@ -10,7 +10,7 @@ from danvec.model.encoder import GruEncoder
 from danvec.model.explaining import NeighbourChooser
 from danvec.model.index import Index
 from danvec.model.removals import Removals
-from danvec.model.respellings import Form, Respeller, bare
+from danvec.model.respellings import Form, Respeller, bare, literal
 from danvec.model.shard_table import TEXTS
 
 VARIANTS = pa.schema(
@@ -66,7 +66,7 @@ class VariantFinder:
 
     def _spelt_alike(self, text: str, phrase: str, vector: np.ndarray) -> list[pd.DataFrame]:
         rest = self._removals.screen_table(self._index.matching(self._respeller.sieve(phrase)))
-        exact = pc.match_substring(rest["text"], text)
+        exact = pc.match_substring_regex(rest["text"], literal(text))
         found = [rest.filter(exact).to_pandas().assign(variant=text, kind="seed", score=1.0)]
         rest = rest.filter(pc.invert(exact))
         for form in self._respeller.forms(phrase):

@@ -19,6 +19,7 @@ class CommentLog:
 
     def __init__(self, folder: Location) -> None:
         self.manifest_location, self.folder = folder / "manifest.json", folder / "batches"
+        self.stamps = folder / "stamps.json"  # of the S3 objects that are loaded; it only saves downloads
 
     @cached_property
     def manifest(self) -> Record:
@@ -29,9 +30,9 @@ class CommentLog:
         """Oldest first."""
         return self.manifest.value.get("batches", [])
 
-    def known_files(self) -> set[str]:
-        """The fingerprints of the input files that are loaded, and the stamps of those in S3."""
-        return {key for keys in in_threads(self._sources, self.batches) for key in keys}
+    def sources(self) -> list[dict[str, str]]:
+        """For each batch, the fingerprints and paths of its files."""
+        return in_threads(self._sources, self.batches)
 
     def files(self, batches: Iterable[dict[str, Any]]) -> Files:
         """By their names in `folder`."""

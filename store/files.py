@@ -15,6 +15,10 @@ from danvec.conf.errors import DanvecError
 FORMAT_VERSION = 1
 
 
+class BadRecord(DanvecError):
+    """A file that should hold a record cannot be parsed."""
+
+
 @contextmanager
 def drafted(path: Path) -> Iterator[Path]:
     """A file to write in place of `path`, which is then whole or as it was, even after a crash."""
@@ -66,7 +70,7 @@ def parse_record(data: bytes, place: object) -> dict[str, Any]:
         version = record.pop("format_version")
         newer = version > FORMAT_VERSION
     except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise DanvecError(f"{place} is damaged or was not written by danvec: {error}") from None
+        raise BadRecord(f"{place} is damaged or was not written by danvec: {error}") from None
     if newer:
         raise DanvecError(f"{place} has format {version}, and this danvec reads up to {FORMAT_VERSION}: upgrade it.")
     return record

@@ -32,6 +32,7 @@ class Manifest:
     index_recall: float
     against_last: dict[str, Any] | None  # how the model before this one scored on the same test moments
     reindexed: dict[str, Any] | None = None  # accounts and drift, if `reindex` made this release
+    removed: int = 0  # comments that the removal list keeps out
 
     files: Files = field(default_factory=dict)
     id: str = field(default_factory=new_release_id)

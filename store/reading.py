@@ -49,6 +49,8 @@ class OpenRelease:
 
 def is_open(release: Path) -> bool:
     """Whether any process has an `OpenRelease` of this folder."""
+    if not (release / "manifest.json").exists():
+        return False
     with exclusively(release / "manifest.json", wait=False) as held:
         return not held
 

@@ -7,11 +7,12 @@ from functools import cached_property, partial
 from typing import Any
 
 from danvec.conf.errors import DanvecError
+from danvec.store.files import BadRecord
 from danvec.store.local import LocalLocation
 from danvec.store.location import Location
 from danvec.store.manifest import Manifest
 from danvec.store.record import Record
-from danvec.store.transfers import Damaged, Description, Spread, fetch, in_threads, put, require_present
+from danvec.store.transfers import Damaged, Description, Spread, fetch, in_threads, put, require_present, verify
 
 
 class Releases:
@@ -48,12 +49,14 @@ class Releases:
             return self.current() if self.history else None
         return None
 
-    def whole_current(self) -> Manifest | None:
-        with suppress(Damaged):
-            if current := self.readable_current():
-                self.require_whole(current)
-            return current
-        return None
+    def is_whole(self, manifest: Manifest) -> bool:
+        """The parts that no reindex can make again are read in full."""
+        try:
+            self.require_whole(manifest)
+            verify(self.parts, manifest.files_of([manifest.model, manifest.exhibits]))
+        except Damaged:
+            return False
+        return True
 
     def require_whole(self, manifest: Manifest) -> None:
         """In S3 this checks sizes only: checksums would cost a download."""
@@ -66,7 +69,7 @@ class Releases:
         location = self.folder / release / "manifest.json"
         try:
             return Manifest(**location.read_record() or {})
-        except TypeError:
+        except (TypeError, BadRecord):
             raise Damaged(location) from None
 
     def report(self, release: str) -> Location:
@@ -90,7 +93,7 @@ class Releases:
         manifest = replace(manifest, files=manifest.files_of(manifest.parts) | uploaded)
         self.report(manifest.id).write(report.encode())
         (self.folder / manifest.id / "manifest.json").write_record(asdict(manifest))
-        self._point_at(manifest.id, history, withdrawn=False)
+        self._point_at(manifest.id, history)
 
     def before_current(self) -> str:
         """Where a rollback goes by default. It passes over releases that were themselves rolled back."""
@@ -101,10 +104,13 @@ class Releases:
         return earlier[-1]
 
     def roll_back(self, release: str) -> None:
-        self._point_at(release, self.history, withdrawn=True)
+        """All that was published after it counts as withdrawn."""
+        names = list(self.history)
+        later = {name: self.history[name] | {"withdrawn": True} for name in names[names.index(release) + 1 :]}
+        self._point_at(release, self.history | later)
 
-    def _point_at(self, release: str, history: dict[str, dict[str, Any]], withdrawn: bool) -> None:
-        left = {self.current_id: {"replaced": time.time(), "withdrawn": withdrawn}} if history else {}
+    def _point_at(self, release: str, history: dict[str, dict[str, Any]]) -> None:
+        left = {self.current_id: history[self.current_id] | {"replaced": time.time()}} if history else {}
         history = history | left | {release: {"replaced": None, "withdrawn": False}}
         self.pointer.replace({"release": release, "history": history})
 

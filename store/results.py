@@ -15,10 +15,12 @@ from danvec.store.files import drafted
 _FORMULA = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[\s\"]*[=+\-@＝＋－＠])")
 
 
-def check_output(path: Path) -> None:
+def check_output(path: Path, suffixes: tuple[str, ...] = (".parquet", ".csv")) -> None:
     """Call this before the work, so that a slip in a name does not waste it."""
-    if path.suffix.lower() not in (".parquet", ".csv"):
-        raise DanvecError(f"The output {path} must end in .parquet or .csv.")
+    if re.fullmatch(r"\w+:", next(iter(path.parts), "")):
+        raise DanvecError("The output must be a local file, not a URL.")
+    if path.suffix.lower() not in suffixes:
+        raise DanvecError(f"The output {path} must end in {' or '.join(suffixes)}.")
     if path.is_dir():
         raise DanvecError(f"The output {path} is a folder.")
     path.parent.mkdir(parents=True, exist_ok=True)

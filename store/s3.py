@@ -14,6 +14,7 @@ import boto3
 from boto3.exceptions import Boto3Error
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
+from s3transfer.exceptions import RetriesExceededError, S3DownloadFailedError
 
 from danvec.conf.errors import DanvecError
 from danvec.conf.settings import StoreSettings
@@ -127,7 +128,7 @@ class S3Location(Location):
         """A failure is named by its kind alone: boto3's own text can quote the endpoint's URL or a key."""
         try:
             yield _connect(self.settings, os.getpid())
-        except (BotoCoreError, Boto3Error, ClientError) as error:
+        except (BotoCoreError, Boto3Error, ClientError, RetriesExceededError, S3DownloadFailedError) as error:
             cause = error.__context__ if isinstance(error, Boto3Error) and error.__context__ else error
             kind = cause.response["Error"]["Code"] if isinstance(cause, ClientError) else type(cause).__name__
             raise DanvecError(f"S3 failed at {self}: {kind}.") from None

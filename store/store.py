@@ -24,6 +24,9 @@ class Store:
         """One job at a time adds to a store."""
         with self.location.locked():
             self._look_again()
+            released = current.batches if (current := self.releases.readable_current()) else []
+            if released != [batch["id"] for batch in self.comments.batches[: len(released)]]:
+                raise DanvecError(f"{self.comments.manifest_location} has lost batches. Restore it from a backup.")
             yield
 
     @cached_property
@@ -47,6 +50,16 @@ class Store:
         if not self.comments.batches:
             raise DanvecError(f"{self.location} holds no comments. Run `danvec ingest` first.")
         return digest([[batch["id"] for batch in self.comments.batches], self.removed])
+
+    def is_indexed(self) -> bool:
+        """Whether a reindex would find nothing to add or remove."""
+        current = self.releases.current()
+        complete = len(current.batches) == len(self.comments.batches) and current.removals == digest(self.removed)
+        return complete or self.releases.pointer.value.get("unchanged_by") == self.input_id()
+
+    def note_unchanged(self) -> None:
+        """The batches that the current release lacks hold only comments that it has."""
+        self.releases.pointer.replace(self.releases.pointer.value | {"unchanged_by": self.input_id()})
 
     def _look_again(self) -> None:
         self.comments, self.releases = CommentLog(self.location / "comments"), Releases(self.location)

@@ -1,7 +1,5 @@
 """Read comment files on executors, straight into Parquet parts: no comment passes through the JVM."""
 
-import hashlib
-import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -22,7 +20,6 @@ from danvec.store.transfers import Files, put
 # `capture` tells downloads apart and `batch` orders ingests; prepare needs both.
 COMMENTS = pa.schema([*(f for f in RECORDS if f.name != "dropped"), ("capture", pa.int64()), ("batch", pa.int32())])
 _ROW_GROUP_ROWS = 250_000
-_TABLE_PART = re.compile(r"part[-.]\d+(?=.*\.parquet$)")
 
 
 @dataclass
@@ -35,8 +32,8 @@ class Part:
     refused: dict[InputFile, str] = field(default_factory=dict)
 
 
-def write_part(files: dict[InputFile, str], folder: Location, batch: int, settings: ReadSettings) -> Part:
-    """`files` come with their fingerprints."""
+def write_part(files: dict[InputFile, int], folder: Location, batch: int, settings: ReadSettings) -> Part:
+    """`files` come with their captures."""
     with scratch() as local:
         path = Path(local, unique_name("part", ".parquet"))
         part = _write(files, path, batch, settings)
@@ -45,7 +42,7 @@ def write_part(files: dict[InputFile, str], folder: Location, batch: int, settin
     return part
 
 
-def _write(files: dict[InputFile, str], path: Path, batch: int, settings: ReadSettings) -> Part:
+def _write(files: dict[InputFile, int], path: Path, batch: int, settings: ReadSettings) -> Part:
     part = Part()
     started: set[InputFile] = set()
     with pq.ParquetWriter(path, COMMENTS, compression="zstd") as writer:
@@ -67,10 +64,9 @@ def _write(files: dict[InputFile, str], path: Path, batch: int, settings: ReadSe
 
 
 def _scan(
-    files: dict[InputFile, str], settings: ReadSettings, started: set[InputFile], refused: dict[InputFile, str]
+    files: dict[InputFile, int], settings: ReadSettings, started: set[InputFile], refused: dict[InputFile, str]
 ) -> Iterator[tuple[formats.Piece, int]]:
-    for file, content in files.items():
-        capture = _capture(file.name, content)
+    for file, capture in files.items():
         with file.opened() as path:
             try:
                 for records in formats.scan(path, settings, file.name):
@@ -78,12 +74,6 @@ def _scan(
                     yield records, capture
             except RefusedFile as reason:
                 refused[file] = str(reason)
-
-
-def _capture(path: Path, content: str) -> int:
-    """Each file is one capture, but the parts of one table share theirs: a crowd may be spread over them."""
-    name = str(path.parent / _TABLE_PART.sub("", path.name)) if _TABLE_PART.match(path.name) else content
-    return int.from_bytes(hashlib.sha256(name.encode(errors="surrogateescape")).digest()[:8], signed=True)
 
 
 def _row_groups(

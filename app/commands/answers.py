@@ -77,8 +77,10 @@ def _report(arguments: argparse.Namespace) -> None:
     from danvec.store.files import read_record
     from danvec.store.local import LocalLocation
     from danvec.store.location import locate
+    from danvec.store.results import check_output
     from danvec.store.store import Store
 
+    check_output(arguments.output, (".html",))
     store = Store(locate(arguments.store))
     manifest = store.releases.current()
     with (store.releases.parts / manifest.exhibits).opened() as path:

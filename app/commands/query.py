@@ -80,8 +80,8 @@ def _print_explanation(explanation: Explanation, headed: bool) -> None:
     if not explanation.supported:
         print("The corpus has no good support for this text. Any comments below are only the nearest there are.")
     for neighbour in explanation.neighbours:
-        where = f"{neighbour.seen_at[0].video_id} at {clock(neighbour.seen_at[0].offset_s)}"
-        print(printable(f"{neighbour.score:.2f} {neighbour.count:>6}×  {neighbour.text}  ({where})"))
+        where = "".join(f"  ({at.video_id} at {clock(at.offset_s)})" for at in neighbour.seen_at[:1])
+        print(printable(f"{neighbour.score:.2f} {neighbour.count:>6}×  {neighbour.text}{where}"))
 
 
 def _encode(arguments: argparse.Namespace) -> None:

@@ -9,7 +9,6 @@ from danvec.jobs import gc
 from danvec.jobs.context import Run, add_store_arguments, say
 from danvec.jobs.report import describe_drift, table
 from danvec.model.removals import text_hash
-from danvec.store.files import digest
 from danvec.store.transfers import require_present, verify
 
 
@@ -47,8 +46,7 @@ def _status(arguments: argparse.Namespace) -> None:
     status = {
         "current": current and current.id,
         "ingested_comments": sum(batch["account"]["rows_out"] for batch in batches),
-        "batches_not_indexed": len(batches) - len(current.batches if current else []),
-        "removals_not_indexed": bool(current and current.removals != digest(store.removed)),
+        "needs_reindex": bool(current and not store.is_indexed()),
         "drift": current and current.reindexed and current.reindexed["drift"],
         "releases": [
             {
@@ -74,7 +72,7 @@ def _status(arguments: argparse.Namespace) -> None:
         print(f"Current: {current.id}, with its report at {releases.report(current.id)}")
         if current.reindexed:
             print(describe_drift(current.reindexed["drift"]))
-        if status["batches_not_indexed"] or status["removals_not_indexed"]:
+        if status["needs_reindex"]:
             print("Comments or removals are waiting for `danvec reindex`.")
 
 

@@ -70,12 +70,14 @@ def test_every_interface_gives_the_same_explanations(planted, tmp_path, capsys):
     main(["explain", "--file", str(tmp_path / "queries.txt"), "--json", *options])
     assert [texts_of(json.loads(line)) for line in capsys.readouterr().out.splitlines()] == expected
 
-    pd.DataFrame({"id": range(7), "my.text": [*QUERIES, None]}).to_parquet(tmp_path / "table.parquet")
+    pd.DataFrame({"id": range(7), "at": pd.to_datetime(range(7)), "my.text": [*QUERIES, None]}).to_parquet(
+        tmp_path / "table.parquet"
+    )
     bulk = ["bulk-explain", str(tmp_path / "table.parquet"), "--column", "my.text", "--output", str(tmp_path / "out")]
     main([*bulk, *options])
     *rows, textless = pq.read_table(tmp_path / "out").sort_by("id").to_pylist()
     assert [texts_of(row) for row in rows] == expected
-    assert textless == {"id": 6, "my.text": None, "neighbours": None, "supported": None}
+    assert textless == {"id": 6, "at": 6, "my.text": None, "neighbours": None, "supported": None}
     assert "7 rows in = 6 out + 1 kept_without_text" in capsys.readouterr().err
     with pytest.raises(SystemExit, match="holds files already"):
         main([*bulk, *options])
@@ -93,6 +95,7 @@ def test_a_sheet_of_queries_gives_a_sheet_with_no_formula(planted, tmp_path):
 def test_variants_are_found_inside_comments_with_their_kind_count_and_place(planted, tmp_path):
     main(["variants", "前方高能", "🦑", "--store", planted, "--output", str(tmp_path / "out.parquet")])
     rows = {row["variant"]: row for row in pq.read_table(tmp_path / "out.parquet").to_pylist()}
+    assert "seed" not in danvec.load(planted).variants(["aw"])["kind"].to_pylist()
     assert next(iter(rows.values()))["kind"] == "seed"
     for variant, kind in DISGUISES.items():
         assert (rows[variant]["kind"], rows[variant]["count"], rows[variant]["example"]) == (

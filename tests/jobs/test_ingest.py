@@ -43,6 +43,14 @@ def test_overlapping_downloads_merge_but_the_parts_of_one_table_add_up(tmp_path,
     assert stored(run) == list("aabccc")
 
 
+def test_a_table_exported_again_under_the_same_names_is_not_doubled(tmp_path, make_run):
+    for parts in (["aab"], ["aab", "b"], ["aa", "bc", "bc"]):
+        for number, texts in enumerate(parts):
+            write(tmp_path / f"in/part-{number}.parquet", [*texts, " " * (number + 1)])
+        ingest.main(run := make_run(tmp_path / "in"))
+        assert stored(run) == sorted("".join(parts))
+
+
 def test_too_many_refused_files_store_nothing(tmp_path, make_run, capsys):
     write(tmp_path / "in/good.parquet", ["好"])
     for name in ("a.xml", "b.xml"):
@@ -66,7 +74,9 @@ def test_a_file_refused_halfway_leaves_no_rows(tmp_path, make_run, monkeypatch):
 
     monkeypatch.setattr(formats, "scan", read_then_fail)
     files = [InputFile(LocalLocation(path), 1) for path in (bad, good)]
-    part = write_part(dict(zip(files, "12", strict=True)), LocalLocation(tmp_path / "out"), 0, make_run().settings.read)
+    part = write_part(
+        dict(zip(files, (1, 2), strict=True)), LocalLocation(tmp_path / "out"), 0, make_run().settings.read
+    )
     assert (pq.read_table(tmp_path / "out")["text"].to_pylist(), part.refused) == (["好"], {files[0]: "cut short"})
 
 

@@ -34,7 +34,7 @@ def master(tmp_path, s3):
 
 
 def test_a_run_and_a_reindex(root, master, s3, sample, later_files, tmp_path):
-    submit = ["spark-submit", "--master", master, "--archives", f"{root}/dist/environment.tar#environment"]
+    submit = ["spark-submit", "--master", master, "--archives", f"{root}/dist/environment.tar.gz#environment"]
     for setting in ("cores.max=2", "scheduler.minRegisteredResourcesRatio=1", "sql.shuffle.partitions=4"):
         submit += ["--conf", f"spark.{setting}"]
     pythons = {"PYSPARK_PYTHON": "./environment/bin/python", "PYSPARK_DRIVER_PYTHON": sys.executable}

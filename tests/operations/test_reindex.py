@@ -4,6 +4,8 @@ import re
 from collections import Counter
 
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 import danvec
 from danvec.cli import main
@@ -11,6 +13,7 @@ from danvec.conf.settings import GateSettings
 from danvec.jobs.gate import require_fit
 from danvec.model.compaction import worth_rebuilding
 from danvec.model.index import Index, Shard
+from danvec.model.removals import Removals, text_hash
 from danvec.model.text import normalise
 from danvec.store.location import locate
 from danvec.store.reading import OpenRelease
@@ -53,7 +56,13 @@ def test_a_new_machine_adds_files_from_s3_as_a_rebuild_would(s3, copy_store, lat
     assert current(store) == after
     assert not [path for _, path in s3.log if path.endswith(".xml")]
 
-    main(["reindex", "--rebuild", "--store", store])
+    # Another download of the same comments adds nothing. A shard that S3 has lost is missed despite the cache.
+    locate(f"{s3.url}/night 3/again.xml").write((later_files / "synthetic-001.xml").read_bytes() + b"\n")
+    main(["reindex", s3.url, "--store", store])
+    assert (current(store), Store(locate(store)).is_indexed()) == (after, True)
+    (Store(locate(store)).releases.parts / after.shards[0]["name"]).delete()
+    main(["reindex", "--store", store])
+    assert not {shard["name"] for shard in current(store).shards} & set(after.parts)
     assert indexed(store) == texts
     written = b"".join((locate(store) / entry.name).read()[0] for entry in locate(store).walk())
     assert os.environ["AWS_SECRET_ACCESS_KEY"].encode() not in written + log.encode()
@@ -88,7 +97,7 @@ def test_what_is_removed_stays_out(copy_store, tmp_path, later_files, capsys):
     capsys.readouterr()
     main(["status", "--store", store, "--json", "--verify"])
     status = json.loads(capsys.readouterr().out)
-    assert (status["batches_not_indexed"], status["removals_not_indexed"]) == (1, True)
+    assert status["needs_reindex"]
 
     # Training again leaves them out too. This model is barely trained, and the gate sees that.
     retrain = ["run", str(later_files), "--store", store, "--set", "train.steps=1"]
@@ -97,6 +106,17 @@ def test_what_is_removed_stays_out(copy_store, tmp_path, later_files, capsys):
     assert current(store).id == status["current"]
     main([*retrain, "--set", "gate.max_recall_lost=1"])
     assert {row["text"]: row["count"] for row in indexed(store)} == expected
+
+
+@given(st.text("ha x！", max_size=40), st.booleans())
+@example("hahaha hahaha hahaha x", True)
+def test_a_removal_covers_its_text_as_any_model_indexes_it(text, fold_repeats):
+    assert Removals(texts=[text_hash(text)]).covers(normalise(text, fold_repeats))
+
+
+def test_a_text_outlives_its_sightings_while_other_videos_use_it():
+    rows = [{"text": "好", "videos": videos, "seen_at": [{"video_id": "gone"}]} for videos in (1, 9)]
+    assert Removals(["gone"]).screen(rows) == [{"text": "好", "videos": 8, "seen_at": []}]
 
 
 @pytest.mark.parametrize(
@@ -109,9 +129,9 @@ def test_what_is_removed_stays_out(copy_store, tmp_path, later_files, capsys):
 )
 def test_the_gate(store, change, fault):
     release = current(store)
-    require_fit(release.successor(), release, 0, GateSettings())
+    require_fit(release.successor(), release, GateSettings())
     with pytest.raises(danvec.DanvecError, match=fault):
-        require_fit(release.successor(**change), release, 0, GateSettings())
+        require_fit(release.successor(**change), release, GateSettings())
 
 
 def test_a_year_of_nights_leaves_few_shards_and_rebuilds_each_text_few_times():

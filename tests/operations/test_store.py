@@ -111,6 +111,22 @@ def test_rollback_passes_over_what_was_rolled_back(place, publish, capsys):
         main(["rollback", "--store", str(place)])
     main(["rollback", "--store", str(place), "--to", second.id])
     assert Store(place).releases.current() == second
+    assert Store(place).releases.before_current() == first.id
+
+
+def test_a_cut_manifest_is_named_and_a_new_release_can_replace_it(place, publish):
+    (place / "releases" / publish(place).id / "manifest.json").write(b"{")
+    with pytest.raises(DanvecError, match=r"manifest\.json is missing or damaged"):
+        opened(place)
+    with (store := Store(place)).writing():
+        publish(store, b"new")
+    assert weights(opened(place)) == b"new"
+
+
+def test_nothing_is_written_or_deleted_once_the_comments_manifest_is_lost(place, publish):
+    publish(place, sharing=publish(place).successor(batches=["batch"]))
+    with pytest.raises(DanvecError, match="has lost batches"):
+        collect_garbage(Store(place), KEEP_ONE)
 
 
 def test_gc_keeps_shared_parts_recent_releases_and_other_peoples_files(place, publish):
