@@ -1,6 +1,8 @@
 """The `danvec` command. Results go to stdout and progress to stderr."""
 
 import argparse
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -10,6 +12,9 @@ from danvec.conf.errors import exit_on_error
 
 
 def main(argv: Sequence[str] | None = None) -> None:
+    # Collecting garbage while PyTorch is imported, and again at exit, would take a quarter of a query's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     parser = argparse.ArgumentParser(prog="danvec", description="Learn what danmaku mean, and explain them.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for group in (stages, query, answers, upkeep, topics, genre, research, read):

@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -61,19 +61,22 @@ class NeighbourChooser:
 
     def _explain(self, queries: Sequence[str], k: int, depth: int) -> list[Answer]:
         vectors, wordings = self._encoder.encode(queries), list(map(self._wording, queries))
-        homophones = self._by_query(self._homophones(queries, vectors), wordings, _SOUNDS_ALIKE)
-        pools = list(homophones)
-        answers, pending = [Answer([], False)] * len(queries), list(range(len(queries)))
+        pools = dict(enumerate(self._by_query(self._homophones(queries, vectors), wordings, _SOUNDS_ALIKE)))
+        answers: dict[int, Answer] = {}
         # The rare texts are most of the index, so they are searched only when the attested ones fall short.
         for attested in (True, False):
+            pending = list(pools)
             hits = self._index.search(vectors[pending], depth, attested=attested)
             for n, found in zip(pending, self._by_query(hits, [wordings[n] for n in pending]), strict=True):
-                pool = list((found | pools[n]).values())
-                chosen = _choose_varied([c for c in pool if c.wording.core != wordings[n].core], k)
-                answers[n] = Answer([candidate.hit() for candidate in chosen], _is_supported(wordings[n], pool))
-                pools[n] = {} if answers[n].supported and len(chosen) == k else found | pools[n]
-            pending = [n for n in pending if not answers[n].supported or len(answers[n].hits) < k]
-        return answers
+                pools[n] = found | pools[n]
+                others = [candidate for candidate in pools[n].values() if candidate.wording.core != wordings[n].core]
+                supported = _is_supported(wordings[n], pools[n].values())
+                if not attested or (supported and len({candidate.wording.core for candidate in others}) >= k):
+                    answers[n] = Answer([candidate.hit() for candidate in _choose_varied(others, k)], supported)
+                    del pools[n]
+            if not pools:
+                break
+        return [answers[n] for n in range(len(queries))]
 
     def _homophones(self, queries: Sequence[str], vectors: np.ndarray) -> pa.Table:
         pairs = [(n, row) for n, query in enumerate(queries) for row in self._sounds.alike(query)]
@@ -100,7 +103,7 @@ class NeighbourChooser:
             yield candidates
 
 
-def _is_supported(query: Wording, candidates: list[_Candidate]) -> bool:
+def _is_supported(query: Wording, candidates: Iterable[_Candidate]) -> bool:
     """Most of the query's wording was posted in several videos. Any vector has neighbours, so scores cannot tell."""
     videos: set[str] = set()
     for candidate in candidates:
@@ -117,18 +120,22 @@ def _choose_varied(candidates: list[_Candidate], k: int) -> list[_Candidate]:
 
     Worth can only fall, so a candidate is judged again only when it comes to the top.
     """
-    queue = [(-candidate.worth, place) for place, candidate in enumerate(candidates)]
+    # Each entry: minus the worth, the place, the greatest overlap with a result, and how many results that covers.
+    queue = [(-candidate.worth, place, 0.0, 0) for place, candidate in enumerate(candidates)]
     heapq.heapify(queue)
     chosen: list[_Candidate] = []
     while queue and len(chosen) < k:
-        _, place = heapq.heappop(queue)
-        wording, others = candidates[place].wording, [other.wording for other in chosen]
-        if any(wording.core == other.core for other in others):
+        _, place, repetition, compared = heapq.heappop(queue)
+        candidate = candidates[place]
+        if compared == len(chosen):
+            chosen.append(candidate)
             continue
-        repetition = max((wording.overlap(other) for other in others if not wording.opposes(other)), default=0)
-        judged = (-candidates[place].worth - _REPEATS_RESULT * repetition, place)
-        if queue and judged > queue[0]:
-            heapq.heappush(queue, judged)
+        for other in chosen[compared:]:
+            if other.wording.core == candidate.wording.core:
+                break
+            overlap = candidate.wording.overlap(other.wording)
+            if overlap > repetition and not candidate.wording.opposes(other.wording):
+                repetition = overlap
         else:
-            chosen.append(candidates[place])
+            heapq.heappush(queue, (-candidate.worth - _REPEATS_RESULT * repetition, place, repetition, len(chosen)))
     return chosen

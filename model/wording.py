@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Self
 
 from danvec.model.text import ngrams
@@ -10,6 +11,7 @@ from danvec.model.text import ngrams
 _PUNCTUATION = re.compile(r"(?![+-]\d)[\W_]")
 _PARTICLES = "啊呀啦哦哇吧呢嘛了"
 _REPEAT = re.compile(r"(.{1,8}?)\1+")
+_ONCE = itemgetter(1)
 _NEGATION = re.compile(r"[不没别无未莫]|非(?!常)|ない|ません|\b(?:not?|never)\b|n't")
 _LATIN_WORD = re.compile("[a-z]+")
 # Longer texts are compared by their beginning, as the model reads them.
@@ -25,12 +27,13 @@ class Wording:
     @classmethod
     def of(cls, text: str) -> Self:
         text = text[:_MAX_LENGTH]
-        bare = _REPEAT.sub(r"\1", _PUNCTUATION.sub("", text) or text)
+        bare = _REPEAT.sub(_ONCE, _PUNCTUATION.sub("", text) or text)
         core = bare.rstrip(_PARTICLES) or bare
         # One Chinese character says something. One Latin letter does not.
         letter_pairs = {pair for word in _LATIN_WORD.findall(core) for pair in ngrams(word, 2) or [word]}
         parts = frozenset(_LATIN_WORD.sub("", core)) | letter_pairs
-        return cls(core, parts, len(_NEGATION.findall(_REPEAT.sub(r"\1", text))))
+        negations = len(_NEGATION.findall(_REPEAT.sub(_ONCE, text))) if _NEGATION.search(text) else 0
+        return cls(core, parts, negations)
 
     def share_in(self, other: "Wording") -> float:
         """How much of this wording the other one repeats, from 0 to 1."""
