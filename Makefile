@@ -24,7 +24,7 @@ test: setup
 	$(BIN)/ruff format --check .
 	MYPYPATH=$$(echo build/__editable__.danvec-*) $(BIN)/mypy -p danvec
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # With S3=minio it runs against a real MinIO, which must be on PATH.
 drill: setup

@@ -2,7 +2,8 @@
 
     python benchmarks/reindex.py CORPUS_FOLDER NEW_FOLDER [--set KEY=VALUE]...
 
-Half of the new comments are whole videos, and half are late comments scattered over all the others.
+Half of the new comments are whole videos, and half are late comments scattered over all the others. The first
+table is that of pipeline.py, for the run on the other 99%.
 """
 
 import argparse
@@ -40,10 +41,10 @@ def split(corpus: Path, folder: Path) -> None:
             pq.write_table(pa.table(batch), folder / name / f"{part}.parquet")
 
 
-def danvec_seconds(*arguments: object) -> dict[str, float]:
+def danvec_seconds(*arguments: object, launcher: tuple[str, ...] = ("-m", "danvec")) -> dict[str, float]:
     """Each stage's time, and the whole command's."""
     started = time.monotonic()
-    log = subprocess.run([sys.executable, "-m", "danvec", *map(str, arguments)], stderr=subprocess.PIPE, text=True)
+    log = subprocess.run([sys.executable, *launcher, *map(str, arguments)], stderr=subprocess.PIPE, text=True)
     sys.stderr.write(log.stderr)
     log.check_returncode()
     finished = (
@@ -69,7 +70,9 @@ def main() -> None:
     arguments, options = parser.parse_known_args()
     folder, store = arguments.folder, arguments.folder / "store"
     split(arguments.corpus, folder)
-    full = danvec_seconds("run", folder / "old", "--store", store, *options)
+    full = danvec_seconds(
+        "run", folder / "old", "--store", store, *options, launcher=(str(Path(__file__).with_name("pipeline.py")),)
+    )
     shutil.rmtree(store / "work")
     nightly = danvec_seconds("reindex", folder / "old", folder / "new", "--store", store, *options)
     queries = pd.read_parquet(folder / "new")["text"].sample(_QUERIES, random_state=0).tolist()

@@ -8,7 +8,7 @@ from pyspark.sql import functions as F
 from danvec.conf.errors import DanvecError
 from danvec.conf.settings import PrepareSettings
 from danvec.jobs.arguments import configure_highlights
-from danvec.jobs.context import Run, say
+from danvec.jobs.context import Run, expect_little_java_work, say
 from danvec.jobs.dedup import without_recaptures
 from danvec.jobs.pipeline import submit
 from danvec.jobs.reach import comments_table, release_parts
@@ -27,6 +27,8 @@ def main(arguments: argparse.Namespace) -> None:
     run = Run.from_arguments(arguments)
     if arguments.output:
         check_output(arguments.output)
+    if arguments.video:
+        expect_little_java_work()
     release, removals = run.store.releases.current(), Removals(**run.store.removed)
     captured = comments_table(run, run.store.comments.batches)
     if arguments.video:

@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any
 
 from danvec.conf.errors import DanvecError, exit_on_error
-from danvec.jobs.context import Outcome, Run, add_run_arguments, is_submitted, say
+from danvec.jobs.context import Outcome, Run, add_run_arguments, expect_little_java_work, is_submitted, say
 from danvec.jobs.inputs import require_files
 from danvec.store.work import CHAIN, Receipt
 
@@ -53,8 +53,7 @@ def run_command(name: str, arguments: argparse.Namespace) -> None:
     elif name == "reindex":
         run.store.releases.current()
         if not arguments.rebuild:
-            # In a job this short, Java's optimising compiler costs more than it saves.
-            os.environ.setdefault("SPARK_SUBMIT_OPTS", "-XX:TieredStopAtLevel=1")
+            expect_little_java_work()
         run_stages(replace(run, rebuild=arguments.rebuild), ["ingest", name] if run.inputs else [name])
     else:
         run_stages(run, list(_STAGES) if name == "run" else [name])
