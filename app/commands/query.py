@@ -35,7 +35,7 @@ def read_queries(path: Path) -> list[str]:
     from danvec.formats.user_table import read_lines, read_user_table
 
     if path.suffix.lower() not in (".csv", ".tsv", ".xlsx", ".parquet"):
-        return read_lines(path)
+        return [query for line in read_lines(path) if (query := line.strip())]
     return [
         "" if text is None else str(text)
         for text in read_user_table(path, ["text"], ReadSettings())["text"].to_pylist()

@@ -19,7 +19,7 @@ from danvec.store.store import Store
 
 DISGUISES = {"前.方.高.能": "respelling", "钱方高能": "homophone", "前方gao能": "homophone", "前高方能": "typo"}
 FORMULA = "=前方 高能()"
-QUERIES = ["awsl", "泪目", "AWSL", "🦑", "", FORMULA]
+QUERIES = ["awsl", "泪目", "AWSL", "🦑", "?", FORMULA]
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +66,7 @@ def test_every_interface_gives_the_same_explanations(planted, tmp_path, capsys):
     explainer = danvec.load(planted)
     expected = [texts_of(asdict(explainer.explain(query, k=3))) for query in QUERIES]
     options = ["--store", planted, "-k", "3"]
-    (tmp_path / "queries.txt").write_text("\r\n".join(QUERIES), encoding="utf-16")
+    (tmp_path / "queries.txt").write_text(" \r\n\r\n".join(QUERIES), encoding="utf-16")
     main(["explain", "--file", str(tmp_path / "queries.txt"), "--json", *options])
     assert [texts_of(json.loads(line)) for line in capsys.readouterr().out.splitlines()] == expected
 
