@@ -1,7 +1,8 @@
 """`danvec genre`: predict a film's genres."""
 
 from danvec.commands import Commands
+from danvec.jobs.genre import SUMMARY, add_steps
 
 
 def register(commands: Commands) -> None:
-    pass
+    add_steps(commands.add_parser("genre", help=SUMMARY, description=SUMMARY))

@@ -1,0 +1,46 @@
+"""Train each genre method by the real command, and score it on the table's test split.
+
+python benchmarks/genre.py PLOTS.parquet --models DIR [--methods blend ngrams ecnet tfanet msd] [--set KEY=VALUE]...
+"""
+
+import argparse
+import resource
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pandas as pd
+
+from danvec.jobs.report import table
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("plots", type=Path)
+    parser.add_argument("--models", type=Path, required=True)
+    parser.add_argument("--methods", nargs="+", default=["blend", "ngrams", "ecnet", "tfanet", "msd"])
+    parser.add_argument("--set", action="append", default=[])
+    arguments = parser.parse_args()
+    rows = []
+    for method in arguments.methods:
+        folder = arguments.models / method
+        # TFAnet is for situations, and has to be told to read plots.
+        settings = [f"genre.method={method}", *["genre.streams=plot"] * (method == "tfanet"), *arguments.set]
+        started = time.monotonic()
+        _danvec("train", arguments.plots, "--model", folder, *(f"--set={setting}" for setting in settings))
+        seconds = time.monotonic() - started
+        _danvec("evaluate", arguments.plots, "--model", folder, "--output", folder / "measures.parquet")
+        micro, macro = pd.read_parquet(folder / "measures.parquet").tail(2).itertuples()
+        figures = micro.precision, micro.recall, micro.f1, micro.au_prc, macro.au_prc
+        rows.append((method, *(f"{figure:.3f}" for figure in figures), f"{seconds:.0f}"))
+    print(table(["Method", "Micro P", "Micro R", "Micro F1", "Micro AU(PRC)", "Macro AU(PRC)", "Training (s)"], rows))
+    print(f"\nPeak memory: {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6:.1f} GB")
+
+
+def _danvec(*arguments: str | Path) -> None:
+    subprocess.run([sys.executable, "-m", "danvec", "genre", *arguments], check=True, stdout=sys.stderr)
+
+
+if __name__ == "__main__":
+    main()
