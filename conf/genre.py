@@ -1,6 +1,7 @@
 """The `genre.*` settings. docs/genre.md describes them for users."""
 
 import re
+from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BeforeValidator, Field, field_validator
@@ -33,7 +34,7 @@ class GenreSettings(Section):
     streams: Annotated[tuple[Stream, ...], BeforeValidator(_listed)] = ()
     encoder: str = "intfloat/e5-small-v2"
     epochs: float | None = Field(default=None, gt=0, le=1000)
-    minutes: float = Field(default=12, gt=0)
+    minutes: float = Field(default=14, gt=0)
     learning_rate: float = Field(default=1e-4, gt=0, le=0.01)
     seed: int = Field(default=0, ge=0, lt=1 << 32)
 
@@ -50,6 +51,11 @@ class GenreSettings(Section):
         if unusable := [name for name in names if not name or name in _OTHER_COLUMNS]:
             raise ValueError(f"a genre cannot be named {unusable[0]!r}")
         return names
+
+    @field_validator("verbs")
+    @classmethod
+    def _found_from_any_folder(cls, verbs: str | None) -> str | None:
+        return verbs and str(Path(verbs).expanduser().absolute())
 
     @property
     def read_streams(self) -> tuple[Stream, ...]:

@@ -22,9 +22,9 @@ from danvec.model.genre.pretrained import NO_CODE, load_weights, loading
 Passage: TypeAlias = list[int]  # token ids
 
 _PASSAGE_TOKENS, _MOST_PASSAGES = 126, 16
-_BATCH, _SORTED_TOGETHER, _SAMPLE = 32, 1024, 128
-_EPOCHS, _MOST_EPOCHS, _FEWEST_STEPS = 2, 6, 100
-_HEAD_LEARNING_RATE, _WARM_UP = 2e-3, 0.1
+_BATCH, _SORTED_TOGETHER, _SAMPLE = 16, 1024, 128
+_EPOCHS, _MOST_EPOCHS, _FEWEST_STEPS = 3, 6, 100
+_HEAD_LEARNING_RATE, _WARM_UP, _HINT_WEIGHT, _KEPT_TOKENS = 5e-4, 0.1, 0.5, 0.8
 
 
 class TunedReader(nn.Module):
@@ -57,8 +57,12 @@ class TunedReader(nn.Module):
     def _descend(
         self, passages: list[list[Passage]], truth: torch.Tensor, settings: GenreSettings, random: np.random.Generator
     ) -> None:
-        """The encoder stays in evaluation mode: on a CPU, dropout costs more time than it is worth."""
-        self.encoder.get_input_embeddings().requires_grad_(False)
+        """Leaving out tokens takes the place of dropout, which on a CPU costs time where this saves it."""
+        layers = next(module for module in self.encoder.modules() if isinstance(module, nn.ModuleList))
+        self.encoder.requires_grad_(False)
+        layers[len(layers) // 3 :].requires_grad_(True)
+        weights = torch.full_like(truth[0], _HINT_WEIGHT)
+        weights[: len(settings.labels)] = 1
         rates = settings.learning_rate, _HEAD_LEARNING_RATE
         optimiser = torch.optim.AdamW([{"params": part.parameters()} for part in (self.encoder, self.head)], fused=True)
         an_epoch = math.ceil(len(passages) / _BATCH)
@@ -72,7 +76,7 @@ class TunedReader(nn.Module):
                 break
             for group, rate in zip(optimiser.param_groups, rates, strict=True):
                 group["lr"] = rate * min(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP))
-            binary_cross_entropy_with_logits(self.head(self._pooled(batch)), truth[rows]).backward()
+            binary_cross_entropy_with_logits(self.head(self._pooled(batch)), truth[rows], weights).backward()
             nn.utils.clip_grad_norm_(self.parameters(), 1)
             optimiser.step()
             optimiser.zero_grad()
@@ -143,10 +147,16 @@ def cut(tokens: list[int]) -> list[Passage]:
 def _batches(passages: list[list[Passage]], random: np.random.Generator) -> Iterator[tuple[list[int], list[Passage]]]:
     """Epoch after epoch, one passage of each text. A batch's passages are of like length, so little is padding."""
     while True:
-        drawn = [text[random.integers(len(text))] for text in passages]
+        drawn = [_thinned(text[random.integers(len(text))], random) for text in passages]
         order, batches = random.permutation(len(drawn)).tolist(), []
         for start in range(0, len(order), _SORTED_TOGETHER):
             rows = sorted(order[start : start + _SORTED_TOGETHER], key=lambda row: len(drawn[row]))
             batches += [rows[first : first + _BATCH] for first in range(0, len(rows), _BATCH)]
         for number in random.permutation(len(batches)):
             yield batches[number], [drawn[row] for row in batches[number]]
+
+
+def _thinned(passage: Passage, random: np.random.Generator) -> Passage:
+    first, *inner, last = passage
+    kept = np.sort(random.permutation(len(inner))[: math.ceil(_KEPT_TOKENS * len(inner))])
+    return [first, *(inner[position] for position in kept), last]

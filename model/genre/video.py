@@ -90,5 +90,5 @@ def _opened(path: Path) -> Iterator[Any]:
         # FFmpeg would take the "a:" of a relative path for a protocol.
         with av.open(str(path.absolute())) as container:
             yield container
-    except av.FFmpegError as error:
-        raise UnreadableVideo(error.strerror) from None
+    except (av.FFmpegError, ValueError) as error:
+        raise UnreadableVideo(getattr(error, "strerror", str(error))) from None

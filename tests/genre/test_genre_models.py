@@ -28,7 +28,7 @@ def parts(films):
 
 @pytest.mark.parametrize("method", ["blend", "ngrams", "ecnet", "tfanet", "msd"])
 def test_each_method_learns_and_scores_the_same_after_saving(method, parts, encoder, tmp_path):
-    settings = GenreSettings(method=method, encoder=encoder, epochs={"blend": 1, "tfanet": 50}.get(method, 20))
+    settings = GenreSettings(method=method, encoder=encoder, epochs={"blend": 1, "tfanet": 50, "msd": 12}.get(method, 20))
     train, valid, test = (part.only(*settings.read_streams) for part in parts)
     classifier, _ = Classifier.fit(train, valid, settings, "cpu")
     scores = classifier.scores(test.films)
@@ -54,7 +54,7 @@ def test_fine_tuning_learns_repeats_itself_and_obeys_the_clock(parts, encoder):
     train, _, test = (part.only("plot") for part in parts)
 
     def logits(**changes):
-        settings = GenreSettings(**{"encoder": encoder, "learning_rate": 0.001, "epochs": 40} | changes)
+        settings = GenreSettings(**{"encoder": encoder, "learning_rate": 0.003, "epochs": 50} | changes)
         reader = TunedReader.fit([film["plot"] for film in train.films], train.truth(LABELS), LABELS, settings, "cpu")
         return reader.logits([film["plot"] for film in test.films])
 
