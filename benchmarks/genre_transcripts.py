@@ -41,8 +41,10 @@ def main() -> None:
         for name, more in {"The other folds": others[:0], f"The other folds and {len(others):,} plots": others}.items()
     ]
     if arguments.model:
-        model, held_out = SavedModel.open(arguments.model), both.query("split != 'train'")
-        scores = [model.scores(_labelled(held_out, streams).films) for streams in VIEWS]
+        saved, held_out = SavedModel.open(arguments.model), both.query("split != 'train'")
+        # The classifier itself would ignore a transcript beside a plot, having been trained on none.
+        scorer = Classifier.load(saved.weights, saved.description, local_device()).scorer
+        scores = [scorer.logits(_labelled(held_out, streams).films) for streams in VIEWS]
         rows.append(_row(str(arguments.model), held_out, scores, settings))
     print(table(["Trained on", "Films", "Plot", "Transcript", "Both", "Both − plot (95% interval)"], rows))
 

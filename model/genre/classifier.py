@@ -12,7 +12,7 @@ from scipy.special import expit
 from danvec.conf.errors import DanvecError
 from danvec.conf.genre import GenreSettings, Stream
 from danvec.model.genre.blend import Blend
-from danvec.model.genre.films import Film, Labelled, identity, streams_of
+from danvec.model.genre.films import Film, Labelled, identity, restricted, streams_of
 from danvec.model.genre.metrics import Evaluation, choose_thresholds, evaluate
 from danvec.model.genre.paper import PaperNetwork
 
@@ -40,7 +40,8 @@ class Classifier:
 
     def scores(self, films: Sequence[Film]) -> np.ndarray:
         """A row a film and a column a label, from 0 to 1. Each film needs one stream at least."""
-        return expit(self.scorer.logits(films))
+        # A stream that training never saw is a last resort: beside a learnt one, it makes the scores worse.
+        return expit(self.scorer.logits([restricted(film, self.trained_streams) or film for film in films]))
 
     def save(self, folder: Path) -> dict[str, Any]:
         """Returns the description that `load` needs."""

@@ -28,7 +28,9 @@ def parts(films):
 
 @pytest.mark.parametrize("method", ["blend", "ngrams", "ecnet", "tfanet", "msd"])
 def test_each_method_learns_and_scores_the_same_after_saving(method, parts, encoder, tmp_path):
-    settings = GenreSettings(method=method, encoder=encoder, epochs={"blend": 1, "tfanet": 50, "msd": 12}.get(method, 20))
+    settings = GenreSettings(
+        method=method, encoder=encoder, epochs={"blend": 1, "tfanet": 50, "msd": 12}.get(method, 20)
+    )
     train, valid, test = (part.only(*settings.read_streams) for part in parts)
     classifier, _ = Classifier.fit(train, valid, settings, "cpu")
     scores = classifier.scores(test.films)
@@ -74,6 +76,14 @@ def test_a_stream_that_misleads_on_validation_loses_its_say(parts):
     train, valid, test = parts[0], *map(with_wrong_plots, parts[1:])
     classifier, _ = Classifier.fit(train, valid, GenreSettings(method="ngrams"), "cpu")
     assert average_precision_score(test.truth(LABELS), classifier.scores(test.films), average="micro") > 0.9
+
+
+def test_a_stream_that_training_never_saw_is_a_last_resort(parts):
+    classifier, _ = Classifier.fit(parts[0].only("plot"), parts[1].only("plot"), GenreSettings(method="ngrams"), "cpu")
+    films = [{"plot": "ghost curse"}, {"plot": "ghost curse", "transcript": "joke"}, {"transcript": "joke"}]
+    plot, both, transcript = classifier.scores(films)
+    np.testing.assert_array_equal(plot, both)
+    assert (LABELS[plot.argmax()], LABELS[transcript.argmax()]) == ("horror", "comedy")
 
 
 def test_a_genre_with_no_films_is_refused_with_the_ones_that_there_are(parts):
