@@ -57,7 +57,7 @@ $(BIN)/pip:
 # A strict editable install links each file, which lets mypy and import-linter see the package whole.
 # It depends on the folders, so that it is repeated when a file is added.
 $(VENV)/installed: pyproject.toml $(shell find $(LAYERS) -type d -not -name __pycache__) | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable ".[dev]" --config-settings editable_mode=strict
+	$(BIN)/pip install --quiet --editable ".[dev,genre]" --config-settings editable_mode=strict
 	touch $@
 
 $(VENV)/java-checked: | $(BIN)/pip

@@ -18,7 +18,8 @@ from danvec.jobs.page import Page, plain
 from danvec.jobs.report import table
 from danvec.model.genre.films import Labelled, identity, streams_of
 from danvec.model.genre.metrics import Evaluation, Measures, curve, evaluate
-from danvec.store.files import drafted, local_folder
+from danvec.store.files import drafted
+from danvec.store.location import local_folder
 from danvec.store.results import check_output, write_result
 
 _HEADER = ["Genre", "Positives", "Precision", "Recall", "F1", "AU(PRC)"]

@@ -16,7 +16,9 @@ from danvec.conf.settings import Settings
 from danvec.jobs.genre_spread import spread
 from danvec.model.genre.classifier import Classifier
 from danvec.model.genre.films import Film
-from danvec.store.files import copy_durably, read_record, sha256, write_record
+from danvec.store.files import read_record, sha256, write_record
+from danvec.store.local import LocalLocation
+from danvec.store.transfers import put
 
 REPORT = "evaluation.html"
 _RECORD = "genre.json"
@@ -29,7 +31,7 @@ def save_model(classifier: Classifier, folder: Path) -> None:
     weights = folder / f"genre-weights-{uuid.uuid4().hex}"
     with TemporaryDirectory(dir=folder, prefix="genre-weights-") as draft:
         description = classifier.save(Path(draft))
-        files = {file.name: copy_durably(file, weights / file.name)["sha256"] for file in Path(draft).iterdir()}
+        files = {file.name: put(file, LocalLocation(weights / file.name))["sha256"] for file in Path(draft).iterdir()}
     write_record(folder / _RECORD, {"weights": weights.name, "files": files, "model": description})
     (folder / REPORT).unlink(missing_ok=True)
     for old in set(folder.glob("genre-weights-*")) - {weights}:

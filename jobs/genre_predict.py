@@ -16,7 +16,7 @@ from danvec.jobs.genre_films import FilmTable, Sieve
 from danvec.jobs.genre_model import SavedModel
 from danvec.jobs.genre_videos import Footage, videos_at
 from danvec.model.genre.films import Film, streams_of
-from danvec.store.files import local_folder
+from danvec.store.location import local_folder
 from danvec.store.results import check_output, write_result
 
 

@@ -1,12 +1,12 @@
 """Apply a model to many items: through Spark, or in this process where Spark would only slow it."""
 
 import json
-import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from danvec.conf import machine
 from danvec.conf.errors import DanvecError
+from danvec.jobs.context import is_submitted
 
 _WORKER_BYTES = 5 << 29  # with the speech model, the detector and the verb model loaded
 
@@ -20,7 +20,7 @@ def local_device() -> str:
 def spread(make_worker: Callable[[str], Callable[[Any], Any]], items: Sequence[Any]) -> list[Any]:
     """The results, in the items' order. Both are JSON values, and an item should be worth many seconds."""
     # The session that danvec starts for itself gives its tasks no GPU, and one core gives it nothing to share out.
-    gains_nothing = "PYSPARK_GATEWAY_PORT" not in os.environ and (local_device() == "cuda" or machine.cores() == 1)
+    gains_nothing = not is_submitted() and (local_device() == "cuda" or machine.cores() == 1)
     if len(items) < 2 or gains_nothing:
         return list(map(make_worker(local_device()), items))
     return _on_executors(make_worker, items)

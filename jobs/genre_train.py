@@ -13,7 +13,8 @@ from danvec.jobs.genre_model import save_model
 from danvec.jobs.genre_spread import local_device
 from danvec.model.genre.classifier import Classifier
 from danvec.model.genre.films import Labelled, completed_splits
-from danvec.store.files import local_folder, locked
+from danvec.store.local import LocalLocation
+from danvec.store.location import local_folder
 
 _FEWEST_FILMS = 10
 
@@ -38,7 +39,7 @@ def main(arguments: argparse.Namespace, settings: Settings) -> None:
         raise DanvecError(f"{source.path} leaves {len(train)} films to train on, and {_FEWEST_FILMS} are needed.")
     say(f"genre: training on {len(train):,} films, and validating on {len(valid):,}")
     machine.reuse_freed_memory()
-    with locked(folder):
+    with LocalLocation(folder).locked():
         classifier, validation = Classifier.fit(train, valid, settings.genre, local_device())
         save_model(classifier, folder)
     say(f"genre: finished in {time.monotonic() - started:.0f} s")

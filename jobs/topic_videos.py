@@ -13,15 +13,18 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from danvec.conf.errors import DanvecError
-from danvec.conf.settings import Settings
+from danvec.conf.settings import PrepareSettings, Settings
 from danvec.conf.topics import REPRESENTATIONS
 from danvec.jobs import expansion
-from danvec.jobs.context import say
+from danvec.jobs.context import Run, say
+from danvec.jobs.dedup import without_recaptures
+from danvec.jobs.reach import comments_table
 from danvec.jobs.session import read_table, write_table
+from danvec.jobs.texts import judge
 from danvec.jobs.topic_inputs import CLICKS, COMMENTS, QUERIES, VIDEOS, Layout, stage
+from danvec.model.removals import Removals
 from danvec.store.account import Account
-from danvec.store.comments import CommentLog
-from danvec.store.files import local_folder
+from danvec.store.location import local_folder
 
 _LOGS = {"queries": ("queries", QUERIES), "co_clicks": ("clicks", CLICKS), "danmaku": ("comments", COMMENTS)}
 _ADVICE = {
@@ -56,14 +59,14 @@ def expanded_videos(
 
         accounts = []
 
-        def kept(judged: DataFrame, unit: str, rows: int, source: Path) -> DataFrame:
+        def kept(judged: DataFrame, unit: str, rows: int, source: object) -> DataFrame:
             judged = write_table(judged, scratch / unit)
             accounts.append(_account(judged, unit, rows, source))
             return judged.where(F.col("dropped").isNull()).drop("dropped", "rows")
 
         table = videos = kept(expansion.judge_videos(read_table(given.path)), "videos", given.rows, given.source)
-        for name, (source, parts) in logs.items():
-            log, unit, most = read_table(*parts), _LOGS[name][0], getattr(settings.topics, name)
+        for name, (source, log) in logs.items():
+            unit, most = _LOGS[name][0], getattr(settings.topics, name)
             if name == "co_clicks":
                 visits = kept(expansion.judge_clicks(log, videos, settings.topics), unit, log.count(), source)
                 texts = expansion.co_clicked(visits, videos, most)
@@ -76,20 +79,19 @@ def expanded_videos(
         yield Videos(table, given.types["video_id"], accounts, scratch)
 
 
-def stored_comments(store: str) -> list[Path]:
-    """The Parquet files of a store's comments, with `video_id` and `text`."""
-    if parts := CommentLog(local_folder(store)).parts():
-        return parts
-    raise DanvecError(f"The store {store} has no comments. Run `danvec ingest` first.")
-
-
-def _log(arguments: argparse.Namespace, name: str, scratch: Path, settings: Settings) -> tuple[Path, list[Path]] | None:
-    """Where an expansion's log came from, and the files that Spark can read it in."""
+def _log(arguments: argparse.Namespace, name: str, scratch: Path, settings: Settings) -> tuple[str, DataFrame] | None:
+    """Where an expansion's log came from, and its rows."""
     option, layout = _LOGS[name]
     if source := getattr(arguments, option):
-        return source, [stage(source, layout, scratch / f"{option}.parquet", settings.read).path]
+        return str(source), read_table(stage(source, layout, scratch / f"{option}.parquet", settings.read).path)
     if name == "danmaku" and arguments.store:
-        return Path(arguments.store), stored_comments(arguments.store)
+        run = Run.at(arguments.store, str(scratch), settings)
+        run.store.input_id()
+        captured, removals = comments_table(run, run.store.comments.batches), Removals(**run.store.removed)
+        comments = judge(without_recaptures(captured), PrepareSettings(), removals).where(F.col("dropped").isNull())
+        return arguments.store, write_table(
+            comments.select("video_id", F.col("posted").alias("text")), scratch / "stored"
+        )
     return None
 
 
@@ -99,7 +101,7 @@ def _require_data(representation: str, available: set[str]) -> None:
         raise DanvecError(f"The representation {representation} needs {needs[representation]}.")
 
 
-def _account(judged: DataFrame, unit: str, rows: int, source: Path) -> Account:
+def _account(judged: DataFrame, unit: str, rows: int, source: object) -> Account:
     """A file with nothing usable, or mostly unreadable times, is a mistake and not a weak signal."""
     dropped: dict[Any, int] = dict(judged.groupBy("dropped").sum("rows").collect())
     account = Account(unit, rows, dropped.pop(None, 0), dropped)

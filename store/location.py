@@ -106,6 +106,12 @@ def locate(given: str | os.PathLike[str], settings: StoreSettings | None = None)
     return S3Location(bucket, key.strip("/"), settings or StoreSettings())
 
 
+def local_folder(given: str | os.PathLike[str]) -> Path:
+    if "://" in os.fspath(given).removeprefix("file://"):
+        raise DanvecError("This command needs a local or mounted folder there, not a URL.")
+    return locate(given).fetched()
+
+
 def cache_folder(location: Location) -> Path:
     """This user's folder for copies of what is at `location`."""
     cache = Path(os.getenv("XDG_CACHE_HOME") or Path.home() / ".cache", "danvec")

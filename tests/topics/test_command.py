@@ -2,8 +2,6 @@ import pandas as pd
 import pytest
 
 from danvec.cli import main
-from danvec.store.account import Account
-from danvec.store.comments import CommentLog
 
 HOSTILE = "=1+1 </script><img src=x> 火锅 烧烤 饺子"
 
@@ -22,8 +20,10 @@ def folder(tmp_path_factory, spark, make_videos):
     pd.DataFrame(bare + make_videos(60) + odd).to_parquet(folder / "videos.parquet")
     (folder / "queries.csv").write_text("query,video_id\n火锅 烧烤 面条,100\n")
     (folder / "clicks.csv").write_text("visit,video_id\nv,101\nv,1\nv,4\n")
-    pd.DataFrame({"video_id": ["102"], "text": ["吉他 歌手 旋律"]}).to_parquet(folder / "part.parquet")
-    CommentLog(folder).append([folder / "part.parquet"], {}, Account("records", 1, 1))
+    comments = {"video_id": ["102", "103"], "offset_s": 1.0, "text": "吉他 歌手 旋律"}
+    pd.DataFrame(comments).to_parquet(folder / "danmaku.parquet")
+    danvec("ingest", folder / "danmaku.parquet", "--store", folder)
+    danvec("remove", "--video", "103", "--store", folder)
     logs = ["--queries", folder / "queries.csv", "--clicks", folder / "clicks.csv", "--store", folder]
     danvec("cluster", folder / "videos.parquet", *logs, "--k", 3, "--work", folder, "--output", folder / "out.parquet")
     return folder
@@ -82,7 +82,7 @@ def test_scores_are_printed_for_each_representation_with_data(folder, capsys):
         ("--k 3 --output videos.parquet", "would overwrite the input"),
         ("--k 3 --representation co-clicks", "needs --clicks"),
         ("--k 3 --queries lost.csv", "lost.csv does not exist"),
-        ("--k 3 --store nowhere", "has no comments"),
+        ("--k 3 --store nowhere", "holds no comments"),
         ("--k 3 --queries other.csv", "other.csv cannot be used.*video ids must be written as"),
         ("--from-model queries.csv", "cannot be read as a topic model"),
         ("--from-model out.model --method lda", "leave those options out"),
