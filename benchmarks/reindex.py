@@ -32,7 +32,7 @@ _QUERIES = 1000
 def split(corpus: Path, folder: Path) -> None:
     comments, random = pq.read_table(corpus), np.random.default_rng(0)
     sizes = comments["video_id"].to_pandas().value_counts().sort_index().sample(frac=1, random_state=0)
-    new_videos = pa.array(sizes.index[sizes.cumsum() <= 0.005 * len(comments)])
+    new_videos = pa.array(sizes.index[sizes.cumsum() <= 0.005 * len(comments)], pa.string())
     is_new = pc.is_in(comments["video_id"], new_videos).to_numpy()
     is_new = is_new | (random.random(len(comments)) < 0.01 - is_new.mean())
     for name, rows in (("old", comments.filter(~is_new)), ("new", comments.filter(is_new))):
@@ -75,7 +75,7 @@ def main() -> None:
     )
     shutil.rmtree(store / "work")
     nightly = danvec_seconds("reindex", folder / "old", folder / "new", "--store", store, *options)
-    queries = pd.read_parquet(folder / "new")["text"].sample(_QUERIES, random_state=0).tolist()
+    queries = pd.read_parquet(folder / "new")["text"].sample(frac=1, random_state=0).head(_QUERIES).tolist()
     texts, scores = quality(store, queries)
     danvec_seconds("reindex", "--rebuild", "--store", store, *options)
     rebuilt_texts, rebuilt_scores = quality(store, queries)
