@@ -15,6 +15,8 @@ _MAX_TAGS = 50
 _REACH = 10
 # Keeps a video that was clicked once from being the perfect match of whatever it was clicked with.
 _PRIOR_VISITORS = 10
+# Excel's 45304.41, and 20240113 or 202401131005. Taken for Unix times, they would make one visit of everything.
+_DATE_AS_NUMBER = r"^(4\d{4}\.\d*[1-9]\d*|20\d\d(0\d|1[0-2])[0-3]\d(\d{4})?)$"
 
 
 def judge_videos(videos: DataFrame) -> DataFrame:
@@ -113,7 +115,8 @@ def _seconds(column: str) -> Column:
     number = time.try_cast("double")
     written = F.regexp_replace(time, "/", "-").try_cast("timestamp").cast("double")
     return (
-        F.when(time.rlike(r"^\d{1,11}(\.\d*)?$"), number)
+        F.when(time.rlike(_DATE_AS_NUMBER), None)
+        .when(time.rlike(r"^\d{1,11}(\.\d*)?$"), number)
         .when(time.rlike(r"^\d{12,13}(\.\d*)?$"), number / 1000)
         .when(time.rlike(r"^\d{4}[-/]"), written)
     )

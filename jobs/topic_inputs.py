@@ -85,7 +85,7 @@ def _open(source: Path, layout: Layout, settings: ReadSettings) -> ds.Dataset:
 
 
 def _find_columns(source: Path, header: Sequence[str], layout: Layout) -> dict[str, str]:
-    given = {name.strip().lower(): name for name in header}
+    given = {name.strip().lower().replace(" ", "_"): name for name in header}
     found = {column: given[name] for column in layout.columns for name in layout.names(column)[::-1] if name in given}
     for group in layout.required:
         if found.keys().isdisjoint(group):

@@ -19,7 +19,8 @@ def render_topics(topics: pa.Table, summary: Summary, tiles: dict[str, str], acc
     page.tiles(tiles)
     page.heading("Map")
     page.paragraph(
-        "A sample of the videos. Those that the model scores alike lie together. Point at one for its title."
+        "A sample of the videos. Those that the model scores alike lie together, so topics look further apart than "
+        "their words are. Point at one for its title."
     )
     page.figure(_map(summary, names), height=620)
     page.heading("Sizes")

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 from sklearn.manifold import TSNE
 from sklearn.preprocessing import normalize
 
 from danvec.model.topics.corpus import Lexicon, membership
 from danvec.model.topics.model import TopicModel
-from danvec.model.topics.words import Text
+from danvec.model.topics.words import Text, read
 
 _KEYWORDS = 10
 _TYPICAL_TITLES = 5
@@ -31,12 +32,14 @@ def summarise(model: TopicModel, texts: Sequence[Text], titles: Sequence[str | N
     placed = np.flatnonzero(topics >= 0).tolist()
     texts, topics, names = [texts[n] for n in placed], topics[placed], [titles[n] or "" for n in placed]
     tfidf = model.encode(texts).tfidf
-    centres = membership(topics) @ tfidf
+    title_tfidf = model.encode([read([name]) for name in names]).tfidf
     typical = []
-    for topic, centre in enumerate(centres):
-        members = np.flatnonzero(topics == topic)
-        ranked = members[np.argsort(-(tfidf[members] @ centre.toarray().ravel()), kind="stable")]
-        typical.append(list(dict.fromkeys(names[n] for n in ranked if names[n]))[:_TYPICAL_TITLES])
+    for topic, centre in enumerate(membership(topics) @ tfidf):
+        members, direction = np.flatnonzero(topics == topic), centre.toarray().ravel()
+        # The title itself must be central too: a video can owe its place to its tags alone.
+        centrality = (tfidf[members] @ direction) * (title_tfidf[members] @ direction)
+        chosen = members[_varied(centrality, title_tfidf[members])]
+        typical.append(list(dict.fromkeys(names[n] for n in chosen if names[n])))
     places = _flattened(model.classifier.scores(tfidf[:_MAP_POINTS]))
     points = [(x, y, topic, name) for (x, y), topic, name in zip(places.tolist(), topics.tolist(), names, strict=False)]
     return Summary(keywords(texts, topics), typical, points)
@@ -54,6 +57,16 @@ def keywords(texts: Sequence[Text], topics: np.ndarray) -> list[list[str]]:
         best = row.indices[np.argsort(-shares * np.log(shares / overall[row.indices]), kind="stable")[:_KEYWORDS]]
         found.append([lexicon.terms[word] for word in best])
     return found
+
+
+def _varied(scores: np.ndarray, titles: sparse.csr_matrix) -> list[int]:
+    """The best few, each choice lowering the scores of titles like it, so that one series does not fill the list."""
+    chosen = []
+    for _ in range(min(_TYPICAL_TITLES, len(scores))):
+        chosen.append(best := int(scores.argmax()))
+        scores = scores * (1 - titles @ titles[best].toarray().ravel()) ** 2
+        scores[chosen] = -1
+    return chosen
 
 
 def _flattened(scores: np.ndarray) -> np.ndarray:

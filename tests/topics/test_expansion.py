@@ -37,12 +37,14 @@ def test_a_click_log_is_cut_into_visits_and_every_click_is_accounted_for(frame, 
         ("bob", "a", "2024/1/1 9:05"),
         ("bob", "gone", "2024-01-01 09:06:00"),
         ("bob", "b", "01/02/2024 10:00"),
+        ("bob", "c", "45304.41"),
+        ("bob", "d", "20240113"),
         (None, "b", "0"),
         *(("crawler", video, "0") for video in "abcd"),
     ]
     judged = expansion.judge_clicks(frame("user video_id time", clicks), videos, TopicSettings(max_visit_videos=3))
     judged = judged.collect()
-    assert reasons(judged) == {None: 6, "unknown_video": 1, "unreadable_time": 1, "incomplete": 1, "crawler": 4}
+    assert reasons(judged) == {None: 6, "unknown_video": 1, "unreadable_time": 3, "incomplete": 1, "crawler": 4}
     assert {row.video_id: row.visit for row in judged if row.visitor == "ann"} == {"a": 0, "b": 0, "c": 0, "d": 1}
 
 

@@ -57,6 +57,14 @@ def test_a_method_that_finds_one_topic_still_has_a_model_and_a_summary():
     assert sorted(summary.typical_titles[0]) == ["a", "b"]
 
 
+def test_typical_titles_speak_for_themselves_and_are_not_one_series():
+    titles = [f"cat diary weekly {number}" for number in range(6)] + ["cat food", "cat toys", "wow", "dog", "dog"]
+    texts = [read([title, "dog walks" if "dog" in title else "cat food toys"]) for title in titles]
+    typical = summarise(TopicModel.fit(texts, 2, "kmeans", TopicSettings(min_words=1)), texts, titles).typical_titles
+    assert {"cat food", "cat toys"} < set(typical[0][:3])
+    assert "wow" not in typical[0]
+
+
 @pytest.mark.parametrize("titles", [["猫咪"] * 20, ["", "!!!", "的"], ["cat", "dog", "cow"]])
 def test_too_little_text_is_named(titles):
     with pytest.raises(DanvecError, match="Too little text for 2 topics"):
