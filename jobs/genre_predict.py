@@ -37,9 +37,7 @@ def main(arguments: argparse.Namespace, settings: Settings) -> None:
     if not sieve.rows:
         raise DanvecError(f"No film has any {' or '.join(source.settings.genre.read_streams)} to score.")
     if unlearnt := [stream for stream in streams_of(films) if stream not in model.description["trained_streams"]]:
-        say(
-            f"genre: no training film had {' or '.join(unlearnt)}, which is used only as a last resort, for rough scores"
-        )
+        say(f"genre: no training film had {' or '.join(unlearnt)}: such text is a last resort, and scores roughly")
 
     labels = source.settings.genre.labels
     scores = np.full((len(films), len(labels)), np.nan)
