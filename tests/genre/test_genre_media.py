@@ -86,9 +86,9 @@ def test_a_model_of_the_wrong_kind_is_named(encoder):
 
 
 def test_a_folder_goes_on_past_a_corrupt_file_and_is_cached(
-    spark, genre, ngram_model, media_models, write_video, tmp_path, capsys, monkeypatch
+    genre, ngram_model, media_models, write_video, tmp_path, capsys, monkeypatch
 ):
-    monkeypatch.setattr(machine, "cores", lambda: 2)  # one core would not start Spark
+    monkeypatch.setattr(machine, "cores", lambda: 1)  # keeps the work here: executors would import it all again
     (folder := tmp_path / "[预告] 1").mkdir()
     write_video(folder / "a.mkv", sound=tone(2))
     (folder / "a.en.srt").write_text(SUBTITLES, encoding="utf-16")
