@@ -87,7 +87,7 @@ def _header(top: Sequence[Sequence[str]], known: Sequence[str]) -> tuple[int, li
     start = max(range(len(top)), key=lambda row: _known_among(top[row], known), default=0)
     names = [cell.strip().lower() for cell in top[start]] if top else []
     if not _known_among(names, known):
-        raise RefusedFile(f"no column {' or '.join(known)} among: {', '.join(names):.200}")
+        raise RefusedFile(f"no column {' or '.join(known)} among: {', '.join(names) or 'none, it is empty':.200}")
     if repeated := [name for name in names if name and names.count(name) > 1]:
         raise RefusedFile(f"more than one column is named {repeated[0]}")
     return start, names

@@ -1,7 +1,5 @@
 """A character GRU that does no work on padding."""
 
-import warnings
-
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -32,37 +30,20 @@ class CharacterGru(nn.Module):
         ids = np.empty_like(tokens.ids)
         ids[places] = tokens.ids
 
-        if initial is None:
-            state = self.embedding.weight.new_zeros(len(tokens), self.units)
-        else:
-            state = initial[longest_first].float()
-        run = self._fused if device.type == "cuda" else self._stepwise
-        order = torch.as_tensor(places if every_state else seats, device=device)
-        return run(ids, active, state, every_state).index_select(0, order)
-
-    def _stepwise(self, ids: np.ndarray, active: np.ndarray, state: Tensor, every_state: bool) -> Tensor:
         # The input's share of the gates depends on the character alone, so it is worked out once for each.
         present = np.bincount(ids) > 0
-        table = self.gate_inputs(torch.as_tensor(np.flatnonzero(present), device=state.device))
-        inputs = F.embedding(torch.as_tensor((np.cumsum(present) - 1)[ids], device=state.device), table)
+        table = self.gate_inputs(torch.as_tensor(np.flatnonzero(present), device=device))
+        inputs = F.embedding(torch.as_tensor((np.cumsum(present) - 1)[ids], device=device), table)
+
+        state = table.new_zeros(len(tokens), self.units) if initial is None else initial[longest_first].to(table.dtype)
         states, finished = [], []
         for step_inputs in inputs.split(active.tolist()):
             state, done = state.split([len(step_inputs), len(state) - len(step_inputs)])
             state = self.step(step_inputs, state)
             states.append(state)
             finished.append(done)
-        return torch.cat(states if every_state else [state, *reversed(finished)])
-
-    def _fused(self, ids: np.ndarray, active: np.ndarray, state: Tensor, every_state: bool) -> Tensor:
-        """On a GPU, launching each step's kernels takes longer than running them. cuDNN takes all steps in one call."""
-        weights = [self.from_input.weight, self.from_state.weight, self.from_input.bias, self.from_state.bias]
-        inputs = self.embedding(torch.as_tensor(ids, device=state.device))
-        # Autocast would choose float16 here, whose small gradients vanish. The warning is of a small copy.
-        with torch.autocast(state.device.type, enabled=False), warnings.catch_warnings(action="ignore"):
-            states, last = torch.gru(
-                inputs, torch.as_tensor(active), state[None], weights, True, 1, 0.0, torch.is_grad_enabled(), False
-            )
-        return states if every_state else last[0]
+        joined, order = (states, places) if every_state else ([state, *reversed(finished)], seats)
+        return torch.cat(joined).index_select(0, torch.as_tensor(order, device=device))
 
     def gate_inputs(self, ids: Tensor) -> Tensor:
         return self.from_input(self.embedding(ids))

@@ -27,9 +27,7 @@ def network():
     return network
 
 
-@pytest.mark.parametrize("path", ["_stepwise", "_fused"])
-def test_the_gru_equals_pytorchs_own(path, monkeypatch):
-    monkeypatch.setattr(CharacterGru, "_stepwise", getattr(CharacterGru, path))
+def test_the_gru_equals_pytorchs_own():
     ours, theirs = CharacterGru(7, 5, 6), nn.GRU(5, 6)
     theirs.weight_ih_l0, theirs.bias_ih_l0 = ours.from_input.weight, ours.from_input.bias
     theirs.weight_hh_l0, theirs.bias_hh_l0 = ours.from_state.weight, ours.from_state.bias
