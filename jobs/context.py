@@ -70,8 +70,8 @@ def is_submitted() -> bool:
 
 
 def expect_little_java_work() -> None:
-    """Call this before Spark starts. In such a job, Java's optimising compiler costs more than it saves."""
-    os.environ.setdefault("SPARK_SUBMIT_OPTS", "-XX:TieredStopAtLevel=1")
+    """Call it before Spark starts. Java's optimising compiler and concurrent collector would cost more than they save."""
+    os.environ.setdefault("SPARK_SUBMIT_OPTS", "-XX:TieredStopAtLevel=1 -XX:+UseParallelGC -Xms1g")
 
 
 def say(message: str) -> None:

@@ -7,9 +7,8 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from danvec.jobs import grouping
-from danvec.jobs.context import Run, say
+from danvec.jobs.context import Run
 from danvec.jobs.reach import comments_table
-from danvec.jobs.report import describe_drift
 from danvec.model.scoring import interval, recall_draws
 from danvec.model.vocabulary import Vocabulary
 from danvec.store.location import Location
@@ -19,7 +18,8 @@ from danvec.udfs.text import character_counts
 
 _MAX_UNKNOWN_SHARE = 0.01
 _MIN_KEPT_RECALL = 0.85
-_MOMENTS = 5000
+_MIN_VIDEOS = 30  # videos differ so much that a handful of ordinary ones can score a third lower
+_MOMENTS = 10_000
 
 
 def measure_drift(run: Run, release: Manifest, parts: Location, comments: DataFrame) -> dict[str, Any]:
@@ -29,17 +29,17 @@ def measure_drift(run: Run, release: Manifest, parts: Location, comments: DataFr
     unknown = vocabulary.unknown_share(character_counts(comments.where(F.col("batch") >= trained_on)))
     known_videos = comments_table(run, run.store.comments.batches[:trained_on]).select("video_id").distinct()
     new = comments.join(known_videos, "video_id", "left_anti").withColumn("split", F.lit("new"))
-    recall, tested = None, release.stages["evaluate"]["facts"]
+    recall, videos, tested = None, 0, release.stages["evaluate"]["facts"]
     if tested["metrics"]:
         ranks = ranked(grouping.moments(new, "new").limit(_MOMENTS), model, release.model, tested["pool"])
-        recall = interval(recall_draws(ranks)["moment_recall"]) if len(ranks) else None
+        videos = ranks["video_id"].nunique()
+        recall = interval(recall_draws(ranks)["moment_recall"]) if videos else None
     at_training = tested["metrics"] and tested["metrics"]["moment_recall"]
-    faded = recall is not None and recall["high"] < _MIN_KEPT_RECALL * at_training["value"]
-    drift = {
+    faded = recall is not None and videos >= _MIN_VIDEOS and recall["high"] < _MIN_KEPT_RECALL * at_training["value"]
+    return {
         "unknown_characters": unknown,
+        "videos": videos,
         "moment_recall": recall,
         "moment_recall_at_training": at_training,
         "retrain": faded or unknown > _MAX_UNKNOWN_SHARE,
     }
-    say(f"reindex: {describe_drift(drift)}")
-    return drift

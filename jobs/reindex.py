@@ -1,5 +1,6 @@
 """Bring the current release up to date with the store's comments and removals, keeping its model."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import asdict, replace
 from functools import partial
@@ -16,6 +17,7 @@ from danvec.jobs.pipeline import submit
 from danvec.jobs.publish import release, screened_exhibits
 from danvec.jobs.reach import release_parts
 from danvec.jobs.recount import recount
+from danvec.jobs.report import describe_drift
 from danvec.jobs.session import on_executors, read_table
 from danvec.model.compaction import worth_rebuilding
 from danvec.model.index import Shard
@@ -53,13 +55,16 @@ def reindex(run: Run, base: Manifest, parts: Location, folder: Location) -> Outc
     """`parts` holds the parts of `base`, and `folder` takes the new ones."""
     batches, purging = run.store.comments.batches, base.removals != digest(run.store.removed)
     counted = recount(run, base, parts, folder)
-    kept, homeless = revise_shards(run, base, parts, counted.news, folder)
-    vectors = homeless.withColumn("vector", embedded("text", parts / base.model, base.model))
-    if queries := base.queries:
-        query_vectors = np.load((parts / queries).fetched()).astype(np.float32)
-    else:
-        queries, query_vectors = index.write_queries(vectors, homeless.count(), folder)
-    built = index.build(vectors, base.model, query_vectors, run.settings.index, folder)
+    # Most of these Spark jobs are one short task, so two at a time keep more cores busy.
+    with ThreadPoolExecutor(1) as beside:
+        drifting = beside.submit(measure_drift, run, base, parts, counted.comments)
+        kept, homeless = revise_shards(run, base, parts, counted.news, folder)
+        vectors = homeless.withColumn("vector", embedded("text", parts / base.model, base.model))
+        if queries := base.queries:
+            query_vectors = np.load((parts / queries).fetched()).astype(np.float32)
+        else:
+            queries, query_vectors = index.write_queries(vectors, homeless.count(), folder)
+        built = index.build(vectors, base.model, query_vectors, run.settings.index, folder)
     say(f"reindex: kept {len(kept)} of {len(base.shards)} shard(s), and built {len(built)}")
     shards = [asdict(shard) for shard in kept + built]
     if not shards:
@@ -89,7 +94,8 @@ def reindex(run: Run, base: Manifest, parts: Location, folder: Location) -> Outc
         ),
         Account("texts to embed", manifest.texts, manifest.texts - reused, {"already_indexed": reused}),
     ]
-    drift = measure_drift(run, base, parts, counted.comments)
+    drift = drifting.result()
+    say(f"reindex: {describe_drift(drift)}")
     manifest = replace(manifest, reindexed={"accounts": [asdict(account) for account in accounts], "drift": drift})
     new = {name: folder / name for name in manifest.parts if name not in old}
     release(run, manifest, new, (old | new)[manifest.exhibits])

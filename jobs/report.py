@@ -46,7 +46,9 @@ def describe_drift(drift: dict[str, Any]) -> str:
     sentences = [f"{drift['unknown_characters']:.2%} of the new comments' characters are unknown to the model."]
     if recall := drift["moment_recall"]:
         at_training = drift["moment_recall_at_training"]["value"]
-        sentences.append(f"Moment recall on new videos is {show(recall)}, and was {at_training:.3f} at training.")
+        sentences.append(
+            f"Moment recall on {drift['videos']:,} new videos is {show(recall)}, and was {at_training:.3f} at training."
+        )
     else:
         sentences.append("New videos have too few moments to score.")
     if drift["retrain"]:

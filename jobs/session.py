@@ -5,6 +5,7 @@ import re
 import shutil
 import sys
 from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ _DEFAULTS = {
 }
 
 
+@cache
 def spark() -> SparkSession:
     """The process's one session, started on first use. Whatever spark-submit was told wins over the defaults."""
     if active := SparkSession.getActiveSession():
