@@ -70,7 +70,7 @@ def is_submitted() -> bool:
 
 
 def expect_little_java_work() -> None:
-    """Call it before Spark starts. Java's optimising compiler and concurrent collector would cost more than they save."""
+    """Call it before Spark starts. Java's optimising compiler and default collector cost more than they save."""
     os.environ.setdefault("SPARK_SUBMIT_OPTS", "-XX:TieredStopAtLevel=1 -XX:+UseParallelGC -Xms1g")
 
 
