@@ -3,12 +3,10 @@
 import argparse
 import atexit
 import gc
-import io
-import sys
 from collections.abc import Sequence
 
 from danvec.commands import answers, genre, query, read, research, stages, topics, upkeep
-from danvec.conf.errors import exit_on_error
+from danvec.jobs.pipeline import execute
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -19,8 +17,4 @@ def main(argv: Sequence[str] | None = None) -> None:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for group in (stages, query, answers, upkeep, topics, genre, research, read):
         group.register(commands)
-    arguments = parser.parse_args(argv)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # cron and containers often have an ASCII locale
-    with exit_on_error():
-        arguments.command(arguments)
+    execute(parser, argv)

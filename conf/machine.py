@@ -25,3 +25,8 @@ def reuse_freed_memory() -> None:
     trim_threshold, mmap_max, arena_max = -1, -4, -8
     for option, value in (trim_threshold, 1 << 30), (mmap_max, 0), (arena_max, 1):
         ctypes.CDLL(None).mallopt(option, value)
+
+
+def return_freed_memory() -> None:
+    """glibc would keep it, and a Spark worker lives on after its task."""
+    ctypes.CDLL(None).malloc_trim(0)

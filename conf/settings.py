@@ -25,6 +25,7 @@ class PrepareSettings(Section):
     split_by: Literal["video", "comment"] = "video"
     validation_share: float = Field(default=0.05, ge=0, le=0.25)
     test_share: float = Field(default=0.05, ge=0, le=0.25)
+    max_video_comments: int = Field(default=10_000_000, ge=1)
 
     @model_validator(mode="after")
     def _lengths_leave_room(self) -> Self:

@@ -12,11 +12,12 @@ import pyarrow.parquet as pq
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from danvec.conf.errors import DanvecError, exit_on_error
+from danvec.conf.errors import DanvecError
 from danvec.conf.loading import load_settings
 from danvec.conf.settings import Settings
 from danvec.conf.topics import DEFAULT_METHOD, MAX_TOPICS, REPRESENTATIONS
 from danvec.jobs.context import say
+from danvec.jobs.pipeline import submit
 from danvec.jobs.report import table
 from danvec.jobs.session import slots, write_table
 from danvec.jobs.topic_arguments import add_cluster_arguments
@@ -31,17 +32,14 @@ from danvec.store.results import check_output, write_result
 from danvec.udfs.topics import with_topics
 
 
-def main(arguments: argparse.Namespace) -> str:
-    """Returns a table of the topics, to be printed."""
+def main(arguments: argparse.Namespace) -> None:
     settings = load_settings(arguments.profile, arguments.set)
-    check_output(arguments.output)
     inputs = (arguments.videos, arguments.queries, arguments.clicks, arguments.comments)
-    for path in filter(None, inputs):
-        if path.resolve() in (arguments.output.resolve(), _topics_file(arguments.output).resolve()):
-            raise DanvecError(f"The output would overwrite the input {path}.")
+    check_output(arguments.output, *inputs)
+    check_output(_topics_file(arguments.output), *inputs)
     topics = _reuse(arguments, settings) if arguments.from_model else _find(arguments, settings)
     rows = [(row["topic"], f"{row['size']:,}", " ".join(row["keywords"])) for row in topics.to_pylist()]
-    return table(["Topic", "Videos", "Keywords"], rows)
+    print(table(["Topic", "Videos", "Keywords"], rows))
 
 
 def _find(arguments: argparse.Namespace, settings: Settings) -> pa.Table:
@@ -116,7 +114,4 @@ def _topics_file(output: Path) -> Path:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(prog="spark-submit jobs/cluster.py")
-    add_cluster_arguments(parser)
-    with exit_on_error():
-        print(main(parser.parse_args()))
+    submit("cluster", add_cluster_arguments)

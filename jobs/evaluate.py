@@ -68,15 +68,12 @@ def write_exhibits(work: Work, shards: list[Shard]) -> None:
 
 
 def score_baselines(moments: DataFrame, corpus: DataFrame) -> dict[str, Any]:
-    pairs: pd.DataFrame = moments.select("video_id", "draw", "query", "partner").toPandas()
+    pairs: pd.DataFrame = moments.select("video_id", "draw", "query", "partner").orderBy("draw").toPandas()
     encoders: dict[str, Encoder] = {
         "TF-IDF": TfIdf(sample_training_texts(corpus, _IDF_TEXTS)),
         "Bag of words": BagOfWords(),
     }
-    return {
-        name: intervals(recall_draws(rank_moments(pairs.sort_values("draw"), encoder)))
-        for name, encoder in encoders.items()
-    }
+    return {name: intervals(recall_draws(rank_moments(pairs, encoder))) for name, encoder in encoders.items()}
 
 
 def sample_training_texts(corpus: DataFrame, count: int) -> list[str]:

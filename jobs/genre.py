@@ -3,14 +3,14 @@
 import argparse
 import importlib
 import importlib.util
-import os
-import sys
 from functools import partial
 from pathlib import Path
 
-from danvec.conf.errors import DanvecError, exit_on_error
+from danvec.conf.errors import DanvecError
 from danvec.conf.loading import load_settings
 from danvec.jobs.context import add_settings_arguments
+from danvec.jobs.pipeline import submit
+from danvec.store.location import cache_root
 
 SUMMARY = "predict genres from a film's plot and its trailer's dialogue and situations"
 _EXTRA = "av", "PIL", "sentencepiece", "transformers"
@@ -18,7 +18,7 @@ _EXTRA = "av", "PIL", "sentencepiece", "transformers"
 
 def add_steps(parser: argparse.ArgumentParser) -> None:
     steps = parser.add_subparsers(required=True, metavar="STEP")
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "danvec/videos"
+    cache = cache_root() / "videos"
 
     def add(name: str, summary: str) -> argparse.ArgumentParser:
         step = steps.add_parser(name, help=summary, description=summary)
@@ -49,9 +49,4 @@ def _run(step: str, arguments: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    submitted = argparse.ArgumentParser(prog="spark-submit jobs/genre.py", description=SUMMARY)
-    add_steps(submitted)
-    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
-    with exit_on_error():
-        given = submitted.parse_args()
-        given.command(given)
+    submit("genre", add_steps)

@@ -42,10 +42,9 @@ class View:
 def main(arguments: argparse.Namespace, settings: Settings) -> None:
     folder = local_folder(arguments.model)
     model, report = SavedModel.open(folder), arguments.report or folder / REPORT
-    if report.suffix.lower() != ".html":
-        raise DanvecError(f"The report {report} must end in .html.")
+    check_output(report, suffixes=(".html",))
     if arguments.output:
-        check_output(arguments.output)
+        check_output(arguments.output, arguments.table)
     source = FilmTable.read(arguments.table, model.settings_under(settings))
     labels = source.settings.genre.labels
     views = _views(model, _unseen_films(source, model, local_folder(arguments.cache)), labels)

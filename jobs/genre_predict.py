@@ -15,6 +15,7 @@ from danvec.jobs.context import say
 from danvec.jobs.genre_films import FilmTable, Sieve
 from danvec.jobs.genre_model import SavedModel
 from danvec.jobs.genre_videos import Footage, videos_at
+from danvec.jobs.report import clock, printable
 from danvec.model.genre.films import Film, streams_of
 from danvec.store.location import local_folder
 from danvec.store.results import check_output, write_result
@@ -23,9 +24,7 @@ from danvec.store.results import check_output, write_result
 def main(arguments: argparse.Namespace, settings: Settings) -> None:
     model = SavedModel.open(local_folder(arguments.model))
     if arguments.output:
-        check_output(arguments.output)
-        if arguments.output.resolve() in map(Path.resolve, arguments.inputs):
-            raise DanvecError(f"The output {arguments.output} would replace the input.")
+        check_output(arguments.output, *arguments.inputs)
     source = _source(arguments.inputs, model.settings_under(settings))
     sieve = Sieve(len(source.table))
     films, footage = source.films(sieve.rows, local_folder(arguments.cache))
@@ -89,20 +88,14 @@ def _with_columns(table: pa.Table, added: dict[str, pa.Array]) -> pa.Table:
 
 def _described(row: int, results: pa.Table, footage: Footage, labels: tuple[str, ...]) -> Iterator[str]:
     [result] = results.slice(row, 1).to_pylist()
-    yield _printable(str(result.get("title") or result.get("video") or f"Film {row + 1}"))
+    yield printable(str(result.get("title") or result.get("video") or f"Film {row + 1}"))
     for stream, lines in sorted(footage.lines.items(), reverse=True):
         yield f"  {stream}:{'' if lines else ' none found'}"
         for text, repeats in groupby(lines, key=lambda line: line[1]):
-            minutes, seconds = divmod(int(next(repeats)[0]), 60)
-            yield f"    {minutes}:{seconds:02} {_printable(text)}"
+            yield f"    {clock(next(repeats)[0])} {printable(text)}"
     if result["problem"]:
         yield f"  problem: {result['problem']}"
     if result["predicted"] is not None:
         ranked = sorted(labels, key=result.__getitem__, reverse=True)
         yield "  scores: " + ", ".join(f"{label} {result[label]:.2f}" for label in ranked)
         yield "  predicted: " + (", ".join(result["predicted"]) or "none of these")
-
-
-def _printable(text: str) -> str:
-    """A terminal would obey the control characters in a subtitle or title."""
-    return "".join(character if character.isprintable() else " " for character in text)

@@ -2,7 +2,9 @@
 
 import argparse
 import importlib
+import io
 import os
+import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -11,7 +13,7 @@ from functools import partial
 from typing import Any
 
 from danvec.conf.errors import DanvecError, exit_on_error
-from danvec.jobs.context import Outcome, Run, add_run_arguments, expect_little_java_work, is_submitted, say
+from danvec.jobs.context import Outcome, Run, add_run_arguments, is_submitted, say
 from danvec.jobs.inputs import require_files
 from danvec.store.work import CHAIN, Receipt
 
@@ -52,8 +54,6 @@ def run_command(name: str, arguments: argparse.Namespace) -> None:
         importlib.import_module("danvec.jobs.train").main_under_torchrun(run)
     elif name == "reindex":
         run.store.releases.current()
-        if not arguments.rebuild:
-            expect_little_java_work()
         run_stages(replace(run, rebuild=arguments.rebuild), ["ingest", name] if run.inputs else [name])
     else:
         run_stages(run, list(_STAGES) if name == "run" else [name])
@@ -111,7 +111,13 @@ def submit(name: str, add_arguments: Callable[[argparse.ArgumentParser], None] |
     """The entry point of `spark-submit jobs/<name>.py`."""
     parser = argparse.ArgumentParser(prog=f"spark-submit jobs/{name}.py", description=JOBS.get(name))
     (add_arguments or partial(configure, name))(parser)
-    arguments = parser.parse_args()
+    execute(parser)
+
+
+def execute(parser: argparse.ArgumentParser, argv: Sequence[str] | None = None) -> None:
+    arguments = parser.parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # cron and containers often have an ASCII locale
     with exit_on_error():
         arguments.command(arguments)
 

@@ -1,66 +1,73 @@
 """From comments as posted to training windows, distinct texts and held-out moments."""
 
+from collections import Counter
 from dataclasses import asdict
+from functools import partial
+from operator import add
 
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
+import polars as pl
 
 from danvec.conf.errors import DanvecError
-from danvec.jobs import grouping
+from danvec.conf.settings import PrepareSettings
+from danvec.jobs.comments import by_video, captured_comments, write_judged
 from danvec.jobs.context import Outcome, Run
+from danvec.jobs.frames import Frames, collected, each_numbered, read_frames, reduced, regrouped, write_frames
 from danvec.jobs.pipeline import submit
-from danvec.jobs.reach import comments_table
-from danvec.jobs.session import write_table
-from danvec.jobs.splits import with_split
-from danvec.jobs.texts import distinct_texts, spellings_of, write_judged
+from danvec.model.corpus import grouping, reuploads
+from danvec.model.corpus.judging import KEPT
+from danvec.model.corpus.splits import with_split
+from danvec.model.corpus.texts import distinct_texts, spellings_of
 from danvec.model.removals import Removals
-from danvec.model.vocabulary import Vocabulary
+from danvec.model.vocabulary import Vocabulary, character_counts
 from danvec.store.account import Account
 from danvec.store.location import Location
-from danvec.udfs.text import character_counts, packed
+from danvec.store.parts import parts_in, write_part
+from danvec.udfs.tables import write_texts, write_windows
 
 _MIN_PAIRED_COMMENTS = 20
-_COMMENTS_PER_FILE = 65_536
+_MIN_TRAINING_SHARE = 0.5
+_HELD_OUT = ("validation", "test")
+_COMMENTS_PER_FILE = 72_000
 
 
 def main(run: Run) -> Outcome:
     settings, folder, batches = run.settings.prepare, run.work / "prepare", run.store.comments.batches
-    removals = Removals(**run.store.removed)
-    judged, account = write_judged(comments_table(run, batches), settings, removals, folder / "comments")
+    videos = by_video(run, captured_comments(run), run.store.comments.rows())
+    account = write_judged(videos, settings, Removals(**run.store.removed), folder / "comments")
     kept = account.rows_out
     if kept < _MIN_PAIRED_COMMENTS:
         raise DanvecError(f"Too little data: training needs at least {_MIN_PAIRED_COMMENTS} comments ({account}).")
 
-    # Split before filtering, so that models with different text rules can be compared on the same videos.
-    comments = with_split(judged, settings).where(F.col("dropped").isNull())
-    sizes = comments.groupBy("split").agg(F.count("*").alias("comments"), F.count_distinct("video_id").alias("videos"))
-    splits = {row.split: {"comments": row.comments, "videos": row.videos} for row in sizes.orderBy("split").collect()}
-    training = comments.where(F.col("split") == "train")
-    vocabulary = Vocabulary.from_counts(character_counts(training), settings.max_tokens, settings.fold_script)
+    comments, splits = split_comments(parts_in(folder / "comments"), settings, kept)
+    training, trained = comments.map(lambda frame: frame.filter(split="train")), splits["train"]["comments"]
+    characters = reduced(training.map(lambda frame: character_counts(frame["text"].str.join().item())), add)
+    vocabulary = Vocabulary.from_counts(characters, settings.max_tokens, settings.fold_script)
     (folder / "vocabulary.json").write_record(asdict(vocabulary))
-    paired, alone = write_windows(grouping.windows(training, settings), vocabulary, folder / "windows")
+    windows = training.map(lambda frame: grouping.packed(grouping.windowed(frame, settings), vocabulary))
+    paired, alone = shuffle_windows(windows, trained, folder / "windows")
     if paired < _MIN_PAIRED_COMMENTS:
         raise DanvecError(
             f"Too little data: only {paired} comments have a different one in their {settings.window_s:g} s window "
             f"(prepare.window_s), and training needs {_MIN_PAIRED_COMMENTS}."
         )
-    trained = splits["train"]["comments"]
     unpaired = {"held_out": kept - trained, "alone_in_window": alone, "repeated_in_window": trained - paired - alone}
 
-    for split in ("validation", "test"):
-        write_table(grouping.moments(comments, split), folder / split)
-    spellings = write_table(spellings_of(comments, F.col("split") == "train", len(batches)), folder / "spellings")
-    texts = write_table(distinct_texts(spellings), folder / "texts")
-    text_count, counted = texts.agg(F.count("*"), F.sum("count")).collect()[0]
+    samples = comments.map(lambda frame: [grouping.moments(frame, split) for split in _HELD_OUT])
+    merged = reduced(samples, lambda one, other: list(map(grouping.first_moments, one, other)))
+    for split, moments in zip(_HELD_OUT, merged, strict=True):
+        write_part(moments, folder / split)
+    write_frames(comments.map(partial(spellings_of, batches=len(batches))), folder / "spellings")
+    distinct = regrouped(read_frames(parts_in(folder / "spellings")), "text", kept).map(distinct_texts)
+    texts = Account.total(each_numbered(distinct, partial(write_texts, folder=folder / "texts")))
     return Outcome(
         [
             account,
             Account("comments for windows", kept, paired, unpaired),
-            Account("comments for texts", kept, text_count, {"counted_with_same_text": counted - text_count}),
+            Account("comments for texts", kept, texts.rows_out, texts.dropped),
         ],
         {
             "splits": splits,
-            "texts": text_count,
+            "texts": texts.rows_out,
             "window_comments": paired,
             "characters": len(vocabulary.characters),
             "batches": len(batches),
@@ -68,16 +75,42 @@ def main(run: Run) -> Outcome:
     )
 
 
-def write_windows(windows: DataFrame, vocabulary: Vocabulary, location: Location) -> tuple[int, int]:
-    """Shuffle and write the windows that hold a pair. Returns the comments in them, and those left alone."""
-    windows = windows.persist()
-    comments: dict[bool, int] = dict(windows.groupBy(F.col("size") > 1).sum("size").collect())
-    paired, alone = comments.get(True, 0), comments.get(False, 0)
-    # A file is one row group: Petastorm's unit of sharding, and the pool that a batch is drawn from.
-    shuffled = windows.where(F.col("size") > 1).repartition(1 + paired // _COMMENTS_PER_FILE, "draw")
-    write_table(packed(shuffled.sortWithinPartitions("draw"), vocabulary), location)
-    windows.unpersist()
-    return paired, alone
+def split_comments(
+    parts: list[Location], settings: PrepareSettings, rows: int
+) -> tuple[Frames, dict[str, dict[str, int]]]:
+    """The comments that were kept, each with its `split`, and the size of each split.
+
+    Dropped comments count in the choice, so that models with different text rules are scored on the same videos.
+    """
+    originals = find_originals(parts, rows) if settings.split_by == "video" else {}
+
+    def sizes(frame: pl.DataFrame) -> pl.DataFrame:
+        counts = {"judged": pl.len(), "comments": KEPT.sum(), "videos": pl.col("video_id").filter(KEPT).n_unique()}
+        return with_split(frame, settings, originals).group_by("split").agg(**counts)
+
+    each = collected(read_frames(parts, ["video_id", "draw", "dropped"]).map(sizes))
+    totals = each.group_by("split").agg(pl.all().cast(pl.Int64).sum()).sort("split")
+    if totals.filter(split="train")["judged"].sum() < _MIN_TRAINING_SHARE * sum(totals["judged"]):
+        # With a handful of videos, the hash can hold out most of what there is to learn from.
+        return split_comments(parts, settings.model_copy(update={"test_share": 0, "validation_share": 0}), rows)
+    comments = read_frames(parts).map(lambda frame: with_split(frame.filter(KEPT), settings, originals))
+    splits = totals.filter(pl.col("comments") > 0).drop("judged").rows_by_key("split", named=True, unique=True)
+    return comments, {"train": {"comments": 0, "videos": 0}} | splits
+
+
+def find_originals(parts: list[Location], rows: int) -> dict[str, str]:
+    seen = read_frames(parts, ["video_id", "offset_s", "posted", "batch"]).map(reuploads.sightings)
+    # These rows are narrow, so a task can take several times its usual number.
+    shared = regrouped(seen, "text", rows // 4).map(reuploads.shared_texts)
+    return reuploads.first_uploads(collected(regrouped(shared, "video_id", rows // 20).map(reuploads.links)).rows())
+
+
+def shuffle_windows(windows: Frames, comments: int, folder: Location) -> tuple[int, int]:
+    """Write the windows that hold a pair. Returns the comments in them, and those left alone."""
+    file = pl.col("draw") % (1 + comments // _COMMENTS_PER_FILE)
+    files = regrouped(windows.map(lambda frame: frame.with_columns(file=file)), "file", comments // 4)
+    counts: Counter[bool] = files.map(partial(write_windows, folder=folder)).reduce(add)
+    return counts[True], counts[False]
 
 
 if __name__ == "__main__":

@@ -1,16 +1,13 @@
 """Put a store's files where the executors can read them. The executors do the copying and the checking."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any
-
-from pyspark.sql import DataFrame
 
 from danvec.conf.errors import DanvecError
 from danvec.jobs.context import Run, is_submitted
-from danvec.jobs.session import is_local, on_executors, read_table, slots, spark
+from danvec.jobs.session import is_local, on_executors, slots, spark
 from danvec.store.files import unique_name
 from danvec.store.local import LocalLocation
 from danvec.store.location import Location
@@ -32,13 +29,13 @@ def require_shared(work: Location) -> None:
         raise DanvecError(f"The executors cannot see {work}. Give --work a shared folder or an s3a:// URL.")
 
 
-def comments_table(run: Run, batches: Sequence[dict[str, Any]]) -> DataFrame:
-    folder, files = run.store.comments.folder, run.store.comments.files(batches)
+def comment_files(run: Run) -> list[Location]:
+    folder, files = run.store.comments.folder, run.store.comments.files
     if (copies := _copies(run)) or isinstance(folder, LocalLocation):
         folder = LocalLocation(fetch(folder, files, on_executors, copies and copies / "comments"))
     else:
         require_present(folder, files)
-    return read_table(*(folder / name for name in files))
+    return [folder / name for name in files]
 
 
 @contextmanager

@@ -40,6 +40,7 @@ def spark() -> SparkSession:
         conf = _this_machine()
     for key, value in _DEFAULTS.items():
         conf.setIfMissing(key, value)
+    conf.setIfMissing("spark.executorEnv.POLARS_MAX_THREADS", conf.get("spark.task.cpus", "1"))
     if is_local(conf.get("spark.master", "")):
         conf.setIfMissing("spark.sql.shuffle.partitions", str(8 * machine.cores()))
     return SparkSession.builder.config(conf=conf).getOrCreate()
@@ -62,7 +63,7 @@ def concurrent_tasks() -> int:
     return max(1, context.maxNumConcurrentTasks(context.resourceProfileManager().defaultResourceProfile()))
 
 
-def on_executors(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+def on_executors(function: Callable[[Any], Any], items: Sequence[Any], tasks: int | None = None) -> list[Any]:
     """`map`, in Spark tasks. A mistake that a user can mend is raised as itself, not buried in Spark's traceback."""
 
     def attempt(item: Any) -> Any:
@@ -73,7 +74,7 @@ def on_executors(function: Callable[[Any], Any], items: Sequence[Any]) -> list[A
 
     if not items:
         return []
-    results = spark().sparkContext.parallelize(items, min(len(items), 2 * slots())).map(attempt).collect()
+    results = spark().sparkContext.parallelize(items, tasks or min(len(items), 2 * slots())).map(attempt).collect()
     for result in results:
         if isinstance(result, Exception):
             raise result
@@ -86,9 +87,9 @@ def read_table(*places: Location | Path, schema: StructType | None = None) -> Da
     return reader.parquet(*(re.sub(r"([\\\[\]{}*?])", r"\\\1", _url(place)) for place in places))
 
 
-def write_table(table: DataFrame, place: Location | Path, compression: str = "zstd") -> DataFrame:
+def write_table(table: DataFrame, place: Location | Path) -> DataFrame:
     """Returns the table as written, so that later steps do not compute it again."""
-    table.write.mode("overwrite").parquet(_url(place), compression=compression)
+    table.write.mode("overwrite").parquet(_url(place), compression="zstd")
     return read_table(place, schema=table.schema)
 
 
@@ -104,6 +105,8 @@ def _this_machine() -> SparkConf:
         [
             ("spark.master", f"local[{machine.cores()}]"),
             ("spark.driver.memory", f"{heap_mb}m"),
+            # Python does most of the work. Java's optimising compiler and default collector cost more than they save.
+            ("spark.driver.defaultJavaOptions", "-XX:TieredStopAtLevel=1 -XX:+UseParallelGC"),
             ("spark.ui.enabled", "false"),
         ]
     )

@@ -1,9 +1,11 @@
 """The command line of the topic jobs, for `danvec` and `spark-submit` alike."""
 
 import argparse
+from functools import partial
 from pathlib import Path
 
 from danvec.conf.topics import DEFAULT_METHOD, METHODS, REPRESENTATIONS
+from danvec.jobs.arguments import start_job
 from danvec.jobs.context import add_settings_arguments
 
 
@@ -15,6 +17,7 @@ def add_cluster_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--method", choices=METHODS, help=f"default: {DEFAULT_METHOD}")
     parser.add_argument("--representation", choices=REPRESENTATIONS, help="what to add to the title (default: all)")
     _add_inputs(parser)
+    parser.set_defaults(command=partial(start_job, "cluster"))
 
 
 def add_score_arguments(parser: argparse.ArgumentParser) -> None:

@@ -16,15 +16,13 @@ from danvec.conf.errors import DanvecError
 from danvec.conf.settings import PrepareSettings, Settings
 from danvec.conf.topics import REPRESENTATIONS
 from danvec.jobs import expansion
+from danvec.jobs.comments import by_video, captured_comments, write_judged
 from danvec.jobs.context import Run, say
-from danvec.jobs.dedup import without_recaptures
-from danvec.jobs.reach import comments_table
 from danvec.jobs.session import read_table, write_table
-from danvec.jobs.texts import judge
 from danvec.jobs.topic_inputs import CLICKS, COMMENTS, QUERIES, VIDEOS, Layout, stage
 from danvec.model.removals import Removals
 from danvec.store.account import Account
-from danvec.store.location import local_folder
+from danvec.store.location import local_folder, locate
 
 _LOGS = {"queries": ("queries", QUERIES), "co_clicks": ("clicks", CLICKS), "danmaku": ("comments", COMMENTS)}
 _ADVICE = {
@@ -87,11 +85,10 @@ def _log(arguments: argparse.Namespace, name: str, scratch: Path, settings: Sett
     if name == "danmaku" and arguments.store:
         run = Run.at(arguments.store, str(scratch), settings)
         run.store.input_id()
-        captured, removals = comments_table(run, run.store.comments.batches), Removals(**run.store.removed)
-        comments = judge(without_recaptures(captured), PrepareSettings(), removals).where(F.col("dropped").isNull())
-        return arguments.store, write_table(
-            comments.select("video_id", F.col("posted").alias("text")), scratch / "stored"
-        )
+        videos = by_video(run, captured_comments(run), run.store.comments.rows())
+        write_judged(videos, PrepareSettings(), Removals(**run.store.removed), locate(scratch / "stored"))
+        comments = read_table(scratch / "stored").where(F.col("dropped").isNull())
+        return arguments.store, comments.select("video_id", F.col("posted").alias("text"))
     return None
 
 

@@ -1,6 +1,6 @@
 """Train the encoder under DistributedDataParallel, started by Spark's TorchDistributor or by torchrun."""
 
-import math
+import os
 import sys
 import time
 from collections.abc import Iterator
@@ -25,7 +25,6 @@ from danvec.store.files import read_record
 
 # Each CPU rank holds a whole model and receives every other rank's gradient, so more of them gain little.
 _MAX_CPU_RANKS = 4
-_CORES_PER_LOCAL_RANK = 2
 _CHECKPOINT = "checkpoint.safetensors"
 
 
@@ -38,7 +37,7 @@ def main(run: Run) -> Outcome:
     if is_local(conf.get("spark.master") or ""):
         # Spark need not know of this machine's GPUs: the ranks find them.
         gpus, cores = torch.cuda.device_count(), min(slots(), machine.cores())
-        ranks = ranks or gpus or min(math.ceil(cores / _CORES_PER_LOCAL_RANK), _MAX_CPU_RANKS)
+        ranks = ranks or gpus or min(cores, _MAX_CPU_RANKS)
         distributor = TorchDistributor(ranks, local_mode=True, use_gpu=False)
         threads = max(1, cores // ranks)
     else:
@@ -47,6 +46,7 @@ def main(run: Run) -> Outcome:
         tasks = concurrent_tasks()
         ranks = ranks or (tasks * gpus if gpus else min(tasks, _MAX_CPU_RANKS))
         distributor = TorchDistributor(ranks, local_mode=False, use_gpu=gpus > 0)
+    os.environ.setdefault("OMP_NUM_THREADS", str(threads))  # or torchrun prints a banner about it
     distributor.logger.setLevel("WARNING")
     with redirect_stdout(sys.stderr):
         outcome: Any = distributor.run(_train_for_spark, run, threads)
@@ -91,6 +91,7 @@ def train(run: Run, ranks: Ranks) -> Outcome:
         "steps": progress.step,
         "epochs": epochs,
         "seconds": progress.seconds,
+        "seconds_waiting_for_batches": progress.waited,
         "history": progress.history,
     }
     account = Account("comments", corpus.comments, reached, {"not_reached_in_time": corpus.comments - reached})

@@ -15,6 +15,7 @@ from torch.optim import Optimizer
 class Progress:
     step: int = 0
     seconds: float = 0.0
+    waited: float = 0.0  # of those seconds, for batches
     history: list[dict[str, Any]] = field(default_factory=list)
 
 

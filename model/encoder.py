@@ -17,7 +17,8 @@ from danvec.model import text as rules
 from danvec.model.network import Network
 from danvec.model.vocabulary import Tokens, Vocabulary
 
-_BATCH = 2048
+# A batch is large enough to share out the cost of each call, and its states still fit in the processor's cache.
+_MIN_BATCH, _MAX_BATCH, _BATCH_UNITS = 2048, 8192, 1 << 18
 
 
 class OtherTextRules(DanvecError):
@@ -33,12 +34,15 @@ class GruEncoder:
     def normalise(self, text: str) -> str:
         return rules.normalise(text, self.fold_repeats)
 
-    @torch.no_grad()
-    def encode(self, texts: Sequence[str]) -> np.ndarray:
-        """One float32 unit vector for each normalised text."""
-        vectors = np.empty((len(texts), self.network.settings.dimensions), np.float32)
-        for start, tokens in self._batches(texts):
-            vectors[start : start + _BATCH] = F.normalize(self.network(tokens)).cpu().numpy()
+    @torch.inference_mode()
+    def encode(self, texts: Sequence[str], dtype: type[np.floating] = np.float32) -> np.ndarray:
+        """One unit vector for each normalised text."""
+        vectors = np.empty((len(texts), self.network.settings.dimensions), dtype)
+        # Sorted, each text shares its beginning with the one before it.
+        order, filled = sorted(range(len(texts)), key=texts.__getitem__), torch.from_numpy(vectors)
+        for start, tokens in self._batches([texts[place] for place in order]):
+            places = torch.from_numpy(np.array(order[start : start + len(tokens)]))
+            filled.index_copy_(0, places, F.normalize(self.network(tokens)).to("cpu", filled.dtype))
         return vectors
 
     @torch.no_grad()
@@ -80,5 +84,6 @@ class GruEncoder:
         return cls(network, vocabulary, description["normalisation"]["fold_repeats"])
 
     def _batches(self, texts: Sequence[str]) -> Iterator[tuple[int, Tokens]]:
-        for start in range(0, len(texts), _BATCH):
-            yield start, self.vocabulary.tokenise(texts[start : start + _BATCH])
+        size = min(max(_BATCH_UNITS // max(1, self.network.settings.gru_units), _MIN_BATCH), _MAX_BATCH)
+        for start in range(0, len(texts), size):
+            yield start, self.vocabulary.tokenise(texts[start : start + size])

@@ -1,7 +1,6 @@
 """Choose the neighbours that explain a comment: near in meaning, well attested, and in other words."""
 
 import heapq
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -10,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 
 from danvec.model.encoder import GruEncoder
-from danvec.model.index import Index
+from danvec.model.index import Index, as_hits
 from danvec.model.removals import Removals
-from danvec.model.shard_table import ATTESTED_VIDEOS
+from danvec.model.shard_table import ATTESTED_VIDEOS, as_batch
 from danvec.model.sounds import SoundIndex
 from danvec.model.wording import Wording
 
@@ -49,8 +48,9 @@ class _Candidate(NamedTuple):
 class NeighbourChooser:
     def __init__(self, encoder: GruEncoder, index: Index, removals: Removals) -> None:
         self._encoder, self._index, self._removals = encoder, index, removals
-        self._attested = index.texts(attested=True).combine_chunks()
-        self._sounds = SoundIndex(self._attested["text"].to_pylist(), encoder.vocabulary)
+        self._attested = as_batch(index.texts(attested=True))
+        self._attested_texts = self._attested["text"].to_pylist()
+        self._sounds = SoundIndex(self._attested_texts, encoder.vocabulary)
         self._wording = lru_cache(1 << 17)(lambda text: Wording.of(encoder.vocabulary.fold(text)))
 
     def explain(self, queries: Sequence[str], k: int) -> Iterator[Answer]:
@@ -60,8 +60,9 @@ class NeighbourChooser:
             yield from self._explain(queries[start : start + _HITS_AT_ONCE // depth], k, depth)
 
     def _explain(self, queries: Sequence[str], k: int, depth: int) -> list[Answer]:
-        vectors, wordings = self._encoder.encode(queries), list(map(self._wording, queries))
-        pools = dict(enumerate(self._by_query(self._homophones(queries, vectors), wordings, _SOUNDS_ALIKE)))
+        wordings = list(map(self._wording, queries))
+        vectors, homophones = self._encode_with_homophones(queries)
+        pools = dict(enumerate(self._by_query(homophones, wordings, _SOUNDS_ALIKE)))
         answers: dict[int, Answer] = {}
         # The rare texts are most of the index, so they are searched only when the attested ones fall short.
         for attested in (True, False):
@@ -78,28 +79,30 @@ class NeighbourChooser:
                 break
         return [answers[n] for n in range(len(queries))]
 
-    def _homophones(self, queries: Sequence[str], vectors: np.ndarray) -> pa.Table:
+    def _encode_with_homophones(self, queries: Sequence[str]) -> tuple[np.ndarray, pa.RecordBatch]:
+        """The queries' vectors, and the texts that sound like them. For one query, a call costs more than its texts."""
         pairs = [(n, row) for n, query in enumerate(queries) for row in self._sounds.alike(query)]
         query, rows = np.array(pairs, np.int64).reshape(-1, 2).T
-        hits = self._attested.take(rows)
-        scores = np.einsum("hd,hd->h", self._encoder.encode(hits["text"].to_pylist()), vectors[query])
-        return (
-            hits.append_column("query", [query]).append_column("score", [scores]).filter(scores >= _MIN_HOMOPHONE_SCORE)
-        )
+        encoded = self._encoder.encode([*queries, *(self._attested_texts[row] for _, row in pairs)])
+        scores = np.einsum("hd,hd->h", encoded[len(queries) :], encoded[query])
+        related = scores >= _MIN_HOMOPHONE_SCORE
+        return encoded[: len(queries)], as_hits(self._attested.take(rows[related]), query[related], scores[related])
 
-    def _by_query(self, hits: pa.Table, queries: list[Wording], bonus: float = 0) -> Iterator[dict[str, _Candidate]]:
+    def _by_query(
+        self, hits: pa.RecordBatch, queries: list[Wording], bonus: float = 0
+    ) -> Iterator[dict[str, _Candidate]]:
         """Each query's candidates by their texts. `hits` come in the order of their queries."""
-        batches = self._removals.screen_table(hits).combine_chunks().to_batches()
-        batch = batches[0] if batches else pa.RecordBatch.from_pylist([], hits.schema)
-        texts, scores, videos = (batch[name].to_pylist() for name in ("text", "score", "videos"))
-        ends = np.searchsorted(batch["query"].to_numpy(), np.arange(len(queries) + 1))
+        hits = self._removals.screen_table(hits)
+        texts = hits["text"].to_pylist()
+        worths = (hits["score"].to_numpy() + _PER_LOG_VIDEO * np.log(hits["videos"].to_numpy()) + bonus).tolist()
+        ends = np.searchsorted(hits["query"].to_numpy(), np.arange(len(queries) + 1)).tolist()
         for query, start, end in zip(queries, ends, ends[1:], strict=False):
             candidates = {}
-            for row in range(start, end):
-                wording = self._wording(texts[row])
-                worth = scores[row] + _PER_LOG_VIDEO * math.log(videos[row]) + bonus
-                worth += _REPEATS_QUERY * wording.overlap(query) ** 2 + _OPPOSES_QUERY * wording.opposes(query)
-                candidates[texts[row]] = _Candidate(batch, row, wording, worth)
+            for row, wording in enumerate(map(self._wording, texts[start:end]), start):
+                worth = worths[row]
+                if overlap := wording.overlap(query):
+                    worth += _REPEATS_QUERY * overlap**2 + _OPPOSES_QUERY * wording.opposes(query)
+                candidates[texts[row]] = _Candidate(hits, row, wording, worth)
             yield candidates
 
 

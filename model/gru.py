@@ -1,4 +1,9 @@
-"""A character GRU that does no work on padding."""
+"""A character GRU that does no work on padding, and none twice for a prefix that texts share."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
 
 import numpy as np
 import torch
@@ -21,29 +26,24 @@ class CharacterGru(nn.Module):
 
     def forward(self, tokens: Tokens, initial: Tensor | None = None, every_state: bool = False) -> Tensor:
         """The last state of each text or, with `every_state`, the state after each token."""
-        device = self.embedding.weight.device
-        # With the longest texts first, each step works on a prefix of the batch.
-        longest_first = np.argsort(-tokens.lengths, kind="stable")
-        seats = np.argsort(longest_first)
-        active = np.bincount(tokens.positions)
-        places = (np.cumsum(active) - active)[tokens.positions] + seats[tokens.rows]
-        ids = np.empty_like(tokens.ids)
-        ids[places] = tokens.ids
+        tree = _PrefixTree.of(tokens, shared=initial is None)
+        on_device = partial(torch.as_tensor, device=self.embedding.weight.device)
 
         # The input's share of the gates depends on the character alone, so it is worked out once for each.
-        present = np.bincount(ids) > 0
-        table = self.gate_inputs(torch.as_tensor(np.flatnonzero(present), device=device))
-        inputs = F.embedding(torch.as_tensor((np.cumsum(present) - 1)[ids], device=device), table)
+        present = np.bincount(tree.ids) > 0
+        table = self.gate_inputs(on_device(np.flatnonzero(present)))
+        inputs = on_device((np.cumsum(present) - 1)[tree.ids])
+        # One lookup for all levels has one gradient for the table. One for each level stays in the processor's cache.
+        if table.requires_grad:
+            levels: Iterable[Tensor] = F.embedding(inputs, table).split(tree.widths)
+        else:
+            levels = (F.embedding(level, table) for level in inputs.split(tree.widths))
 
-        state = table.new_zeros(len(tokens), self.units) if initial is None else initial[longest_first].to(table.dtype)
-        states, finished = [], []
-        for step_inputs in inputs.split(active.tolist()):
-            state, done = state.split([len(step_inputs), len(state) - len(step_inputs)])
-            state = self.step(step_inputs, state)
-            states.append(state)
-            finished.append(done)
-        joined, order = (states, places) if every_state else ([state, *reversed(finished)], seats)
-        return torch.cat(joined).index_select(0, torch.as_tensor(order, device=device))
+        states = [table.new_zeros(1, self.units) if initial is None else initial.to(table.dtype)]
+        for level, parents in zip(levels, on_device(tree.parents).split(tree.widths), strict=True):
+            states.append(self.step(level, states[-1].index_select(0, parents)))
+        wanted = tree.nodes if every_state else tree.nodes[np.cumsum(tokens.lengths) - 1]
+        return torch.cat(states[1:]).index_select(0, on_device(wanted))
 
     def gate_inputs(self, ids: Tensor) -> Tensor:
         return self.from_input(self.embedding(ids))
@@ -51,6 +51,43 @@ class CharacterGru(nn.Module):
     def step(self, inputs: Tensor, state: Tensor) -> Tensor:
         input_gates, input_candidate = inputs.split([2 * self.units, self.units], dim=1)
         state_gates, state_candidate = self.from_state(state).split([2 * self.units, self.units], dim=1)
-        reset, keep = (input_gates + state_gates).sigmoid().chunk(2, dim=1)
-        candidate = torch.addcmul(input_candidate, reset, state_candidate).tanh()
+        reset, keep = (input_gates + state_gates).sigmoid_().chunk(2, dim=1)
+        candidate = _tanh(torch.addcmul(input_candidate, reset, state_candidate))
         return torch.lerp(candidate.to(state.dtype), state, keep.to(state.dtype))
+
+
+@dataclass(frozen=True)
+class _PrefixTree:
+    """The GRU's steps, level by level. A text shares the nodes of its beginning with the text before it."""
+
+    widths: list[int]  # of each level
+    ids: np.ndarray  # each node's token
+    parents: np.ndarray  # each node's parent, by its place in the level above
+    nodes: np.ndarray  # each token's node
+
+    @classmethod
+    def of(cls, tokens: Tokens, shared: bool) -> Self:
+        """Unless nodes are `shared`, each text has a root of its own."""
+        count = len(tokens)
+        cells = tokens.positions * count + tokens.rows
+        grid = np.full((tokens.lengths.max(), count), -1, np.int32)
+        grid.ravel()[cells] = tokens.ids
+        is_new = grid >= 0
+        if shared:
+            differs = np.zeros(count - 1, bool)
+            for level, new in zip(grid, is_new, strict=True):
+                differs |= level[1:] != level[:-1]
+                new[1:] &= differs
+        fresh, widths = np.flatnonzero(is_new), is_new.sum(axis=1)
+        places = np.cumsum(is_new, axis=1, dtype=np.int32) - 1
+        roots = np.zeros(count, np.int32) if shared else np.arange(count, dtype=np.int32)
+        parents = np.concatenate([roots, places.ravel()])[fresh]
+        nodes = places.ravel()[cells] + (np.cumsum(widths) - widths)[tokens.positions]
+        return cls(widths.tolist(), grid.ravel()[fresh], parents, nodes)
+
+
+def _tanh(values: Tensor) -> Tensor:
+    """On a CPU, PyTorch's tanh takes three times as long as its sigmoid. bfloat16 is too coarse for the detour."""
+    if values.dtype != torch.float32 or not values.is_cpu:
+        return values.tanh()
+    return values.mul_(2).sigmoid_().mul(2).sub_(1)

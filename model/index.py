@@ -4,17 +4,20 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from danvec.conf import machine
 from danvec.conf.errors import DanvecError
-from danvec.model import shards
+from danvec.model.searcher import Searcher
 from danvec.model.shard_table import TEXTS, ShardTable
 
 _HITS = pa.schema([*TEXTS, ("query", pa.int64()), ("score", pa.float32())])
+
+
+def as_hits(texts: pa.RecordBatch, query: np.ndarray, scores: np.ndarray) -> pa.RecordBatch:
+    return pa.RecordBatch.from_arrays([*texts.columns, pa.array(query), pa.array(scores)], schema=_HITS)
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class Shard:
     texts: int  # the rows that are not vacant
     comments: int
     leaves_searched: int
-    bytes: int
+    bytes: int  # that ScaNN reads into memory
 
     @property
     def table_files(self) -> list[str]:
@@ -45,7 +48,7 @@ class Index:
             raise DanvecError(f"The shards in {folder} hold vectors of different models.")
         self._folder, self._listing = folder, listing
         self._room = machine.memory_bytes() // 4 if memory_bytes is None else memory_bytes
-        self._loaded: dict[Shard, Any] = {}
+        self._loaded: dict[Shard, Searcher] = {}
         self._tables = {shard: shard.load_table(folder) for shard in listing}
         self._masks: dict[tuple[Shard, bool], np.ndarray] = {}
 
@@ -57,24 +60,24 @@ class Index:
         with ThreadPoolExecutor(machine.cores()) as pool:
             return pa.Table.from_batches(pool.map(lambda table: table.matching(pattern), self._tables.values()), TEXTS)
 
-    def search(self, queries: np.ndarray, k: int, *, in_train: bool = False, attested: bool = False) -> pa.Table:
+    def search(self, queries: np.ndarray, k: int, *, in_train: bool = False, attested: bool = False) -> pa.RecordBatch:
         """The `k` nearest texts of each query: `query` (its row), `score` and the texts' columns, best first.
 
         `in_train` keeps to texts seen in training, and `attested` to those seen in several videos.
         """
         listing = self._shards(attested)
         if not listing or not len(queries):
-            return _HITS.empty_table()
+            return pa.RecordBatch.from_pylist([], _HITS)
         found = [self._search_shard(shard, queries, k, in_train) for shard in listing]
         rows, scores = (np.hstack(arrays) for arrays in zip(*found, strict=True))
         best = np.argsort(-scores, axis=1, kind="stable")[:, :k]
         rows, scores = np.take_along_axis(rows, best, axis=1), np.take_along_axis(scores, best, axis=1)
-        hits = []
-        for number, shard in enumerate(listing):
-            query, place = np.nonzero((best // k == number) & np.isfinite(scores))
-            texts = self._tables[shard].take(rows[query, place])
-            hits.append(texts.append_column("query", query).append_column("score", scores[query, place]))
-        return pa.Table.from_batches(hits).sort_by([("query", "ascending"), ("score", "descending")])
+        query, place = np.nonzero(np.isfinite(scores))
+        rows, sources = rows[query, place], best[query, place] // k
+        texts = pa.concat_batches([self._tables[shard].take(rows[sources == n]) for n, shard in enumerate(listing)])
+        if len(listing) > 1:
+            texts = texts.take(np.argsort(np.argsort(sources, kind="stable")))
+        return as_hits(texts, query, scores[query, place])
 
     def _shards(self, attested: bool) -> list[Shard]:
         return [shard for shard in self._listing if shard.attested or not attested]
@@ -86,7 +89,7 @@ class Index:
         filtered = in_train or shard.texts < shard.rows
         pending, depth, leaves = np.arange(len(queries)), 2 * k if filtered else k, shard.leaves_searched
         while len(pending):
-            found, found_scores = shards.search(searcher, queries[pending], depth, leaves)
+            found, found_scores = searcher.search(queries[pending], depth, leaves)
             if filtered:
                 found_scores[~self._eligible(shard, in_train)[found]] = -np.inf
             best = np.argsort(-found_scores, axis=1, kind="stable")[:, :k]
@@ -102,8 +105,8 @@ class Index:
             self._masks[shard, in_train] = self._tables[shard].column("in_train" if in_train else "count") > 0
         return self._masks[shard, in_train]
 
-    def _searcher(self, shard: Shard) -> Any:
-        searcher = self._loaded.get(shard) or shards.load_shard(self._folder / shard.name)
+    def _searcher(self, shard: Shard) -> Searcher:
+        searcher = self._loaded.get(shard) or Searcher.load(self._folder / shard.name)
         if shard not in self._loaded and shard.bytes <= self._room:
             self._room -= shard.bytes
             self._loaded[shard] = searcher

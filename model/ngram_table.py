@@ -1,6 +1,6 @@
 """The sum of a learned vector for each character and each pair of characters in a text."""
 
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -21,21 +21,41 @@ def _scramble(keys: np.ndarray) -> np.ndarray:
 
 
 class NgramTable(nn.Module):
-    """Each character has its own row. Pairs share `pair_rows` by hash, so even an unseen one matches itself."""
+    """Each character has its own row. Pairs share `pair_rows` by hash, so even an unseen one matches itself.
+
+    The rows are outside autograd: their optimiser asks for their `gradient`.
+    """
 
     def __init__(self, characters: int, pair_rows: int, dimensions: int) -> None:
         super().__init__()
         self._characters, self._pair_rows = characters, pair_rows
-        # DistributedDataParallel expects a sparse gradient only from an embedding module that says so.
-        unset = torch.empty(characters + pair_rows, dimensions)
-        self.rows = nn.EmbeddingBag.from_pretrained(unset, freeze=False, sparse=True)
+        self.rows = nn.Embedding.from_pretrained(torch.empty(characters + pair_rows, dimensions))
+        self._last_use: tuple[np.ndarray, np.ndarray, Tensor] | None = None
 
     def randomise(self) -> None:
         """Apart from construction, because it takes seconds that loading a model should not spend."""
         nn.init.normal_(self.rows.weight, std=1.3 / self.rows.embedding_dim**0.5)
 
     def forward(self, tokens: Tokens) -> Tensor:
-        return _SumRows.apply(self.rows.weight, *self._features(tokens), self.rows.sparse).float()
+        texts, rows = self._features(tokens)
+        sums = _grouped_sum(self.rows.weight, texts, rows)[1].float()
+        if torch.is_grad_enabled():
+            self._last_use = texts, rows, sums.requires_grad_()
+        return sums
+
+    def gradient(self, gather: Callable[[Tensor], list[Tensor]]) -> tuple[Tensor, Tensor]:
+        """After a backward pass: the rows that any rank used, and the mean of the ranks' gradients for each.
+
+        Ranks exchange a gradient for each text. One for each row would be six times the size, and NCCL, which
+        reduces only dense tensors, would send the whole table.
+        """
+        assert self._last_use is not None
+        (texts, rows, sums), self._last_use = self._last_use, None
+        assert sums.grad is not None
+        outers, features = gather(sums.grad), gather(torch.as_tensor(np.c_[rows, texts], device=sums.device))
+        firsts = np.cumsum([0, *map(len, outers[:-1])]).repeat(list(map(len, features)))
+        rows, texts = torch.cat(features).cpu().numpy().T
+        return _grouped_sum(torch.cat(outers).div_(len(outers)), *_sorted_together(rows, texts + firsts))
 
     def _features(self, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
         """The text and the row of each distinct feature, by text. The start and the end of a text pair up too."""
@@ -46,22 +66,6 @@ class NgramTable(nn.Module):
         texts, rows = _sorted_together(texts, rows)
         distinct = np.diff(texts, prepend=-1) | np.diff(rows, prepend=-1) != 0
         return texts[distinct], rows[distinct]
-
-
-class _SumRows(torch.autograd.Function):
-    """`embedding_bag`, with a gradient of one row per feature. PyTorch's has one per use, and sorts them later."""
-
-    @staticmethod
-    def forward(ctx: Any, table: Tensor, texts: np.ndarray, rows: np.ndarray, sparse: bool) -> Tensor:
-        ctx.features, ctx.shape, ctx.sparse = (texts, rows), table.shape, sparse
-        return _grouped_sum(table.detach(), texts, rows)[1]
-
-    @staticmethod
-    def backward(ctx: Any, *outer: Tensor) -> tuple[Tensor, None, None, None]:
-        texts, rows = ctx.features
-        touched, sums = _grouped_sum(outer[0].contiguous(), *_sorted_together(rows, texts))
-        gradient = torch.sparse_coo_tensor(touched[None], sums, ctx.shape, is_coalesced=True, check_invariants=False)
-        return gradient if ctx.sparse else gradient.to_dense(), None, None, None
 
 
 def _sorted_together(major: np.ndarray, minor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -3,42 +3,40 @@
 from typing import Any
 
 import torch
-from torch import Tensor
 from torch.optim import Adam, Optimizer
 
 from danvec.conf.settings import TrainSettings
 from danvec.model.losses import SHARPNESS
 from danvec.model.network import Network
+from danvec.model.ngram_table import NgramTable
+from danvec.model.ranks import Ranks
 
 
 class RowAdagrad(Optimizer):
     """Adagrad by row. It starts as plain SGD, so an n-gram seen once takes a small step and not a full one."""
 
-    def __init__(self, table: Tensor, lr: float, gradient_unit: float) -> None:
-        super().__init__([table], {"lr": lr})
-        start = 0.125 / table.shape[1] * gradient_unit**2
-        self.state[table] = {"squares": table.new_full((len(table),), start)}
+    def __init__(self, table: NgramTable, lr: float, gradient_unit: float, ranks: Ranks) -> None:
+        weight = table.rows.weight
+        super().__init__([weight], {"lr": lr})
+        self._table, self._ranks = table, ranks
+        self.state[weight] = {"squares": weight.new_full((len(weight),), 0.125 / weight.shape[1] * gradient_unit**2)}
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
-        (group,) = self.param_groups
-        (table,) = group["params"]
-        state, gradient = self.state[table], table.grad.to_sparse(1).coalesce()
-        rows, values = gradient.indices()[0], gradient.values()
-        state["squares"][rows] += values.norm(dim=1).square() / table.shape[1]
-        table.index_add_(0, rows, values.mul_(-group["lr"] * state["squares"][rows].rsqrt()[:, None]))
+        weight, lr = self._table.rows.weight, self.param_groups[0]["lr"]
+        squares, (rows, values) = self.state[weight]["squares"], self._table.gradient(self._ranks.gather)
+        squares[rows] += values.norm(dim=1).square() / weight.shape[1]
+        weight.index_add_(0, rows, values.mul_(-lr * squares[rows].rsqrt()[:, None]))
 
 
-def make_optimisers(network: Network, settings: TrainSettings, step_comments: int) -> list[Optimizer]:
+def make_optimisers(network: Network, settings: TrainSettings, step_comments: int, ranks: Ranks) -> list[Optimizer]:
     optimisers: list[Optimizer] = []
-    if dense := [weight for name, weight in network.named_parameters() if not name.startswith("ngrams.")]:
+    if dense := [weight for weight in network.parameters() if weight.requires_grad]:
         optimisers.append(Adam(dense, settings.learning_rate, fused=True))
     if network.ngrams:
-        table = network.ngrams.rows.weight
-        lr = settings.ngram_learning_rate * (256 / table.shape[1]) ** 0.5
+        lr = settings.ngram_learning_rate * (256 / network.settings.dimensions) ** 0.5
         # The loss is a mean, so one comment's gradient shrinks as the batch grows.
-        unit = SHARPNESS / step_comments
-        optimisers.append(RowAdagrad(table, lr, unit))
+        optimisers.append(RowAdagrad(network.ngrams, lr, SHARPNESS / step_comments, ranks))
     for optimiser in optimisers:
         optimiser.param_groups[0]["peak_lr"] = optimiser.param_groups[0]["lr"]
     return optimisers

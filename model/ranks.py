@@ -30,6 +30,19 @@ class Ranks:
         dist.all_reduce(total)
         return (total / self.count).tolist()
 
+    def gather(self, rows: torch.Tensor) -> list[torch.Tensor]:
+        """Every rank's rows, which may differ in number."""
+        if self.count == 1:
+            return [rows]
+        sizes = torch.zeros(self.count, dtype=torch.int64, device=self.device)
+        sizes[self.rank] = len(rows)
+        dist.all_reduce(sizes)
+        found = [rows.new_empty(size, *rows.shape[1:]) for size in sizes.tolist()]
+        found[self.rank] = rows.contiguous()
+        for rank, buffer in enumerate(found):
+            dist.broadcast(buffer, rank)
+        return found
+
     def from_first(self, value: T) -> T:
         values = [value]
         dist.broadcast_object_list(values, src=0)

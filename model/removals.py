@@ -23,9 +23,13 @@ class Removals:
     def __init__(self, videos: Iterable[str] = (), texts: Iterable[str] = ()) -> None:
         self.videos, self.texts = frozenset(videos), frozenset(texts)
 
+    def lists(self, folded: str) -> bool:
+        """For a text whose repeats are folded."""
+        return _sha256(folded) in self.texts
+
     def covers(self, text: str) -> bool:
         """`text` is normalised, by a model that may or may not fold repeats. Folding twice can fold further."""
-        return bool(self.texts) and not self.texts.isdisjoint({_sha256(text), text_hash(text)})
+        return bool(self.texts) and (self.lists(text) or self.lists(normalise(text)))
 
     def screen(self, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
         """Rows of a texts table, less what was removed after it was made. A text goes with the last of its videos."""
@@ -37,5 +41,5 @@ class Removals:
                 kept.append(row | {"seen_at": seen_at, "videos": videos})
         return kept
 
-    def screen_table(self, table: "pa.Table") -> "pa.Table":
+    def screen_table(self, table: "pa.Table | pa.RecordBatch") -> Any:
         return table.from_pylist(self.screen(table.to_pylist()), table.schema) if self.videos or self.texts else table

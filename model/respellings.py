@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from danvec.model.sounds import slur, syllables
 from danvec.model.vocabulary import Vocabulary
@@ -47,6 +48,7 @@ class Respeller:
     def __init__(self, vocabulary: Vocabulary) -> None:
         from pypinyin import lazy_pinyin
 
+        self._stand_ins = cache(self._find_stand_ins)
         # The vocabulary knows the sound only of characters that training saw, and a disguise may use any other.
         self._syllables = {character: lazy_pinyin(character)[0] for character in _HAN} | syllables(vocabulary)
         self._by_sound, self._by_fold = defaultdict(list), defaultdict(list)
@@ -97,7 +99,7 @@ class Respeller:
         marks = _escaped(option for option in options if option not in words)
         return "|".join([*(before + word + after for word in words), *([f"[{marks}]"] if marks else [])])
 
-    def _stand_ins(self, character: str) -> dict[str, float]:
+    def _find_stand_ins(self, character: str) -> dict[str, float]:
         costs: dict[str, float] = {}
         if syllable := self._syllables.get(character):
             for other in self._by_sound[slur(syllable)]:

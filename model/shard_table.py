@@ -23,9 +23,7 @@ TEXTS = pa.schema(
     ]
 )
 # What is left in the row of a text that was removed, or that moved to another shard.
-_VACANT = pa.RecordBatch.from_pylist(
-    [{"text": "", "posted": "", "count": 0, "videos": 0, "in_train": False, "seen_at": []}], TEXTS
-)
+_VACANT = {"text": "", "posted": "", "count": 0, "videos": 0, "in_train": False, "seen_at": []}
 
 
 @dataclass(frozen=True)
@@ -80,7 +78,7 @@ class ShardTable:
         """The same rows with no revisions, and so with no trace of what was removed."""
         return self.of(self.take(np.arange(len(self.base))))
 
-    def revised(self, texts: pa.RecordBatch, attested: bool) -> tuple[Self, pa.Array]:
+    def revised(self, texts: pa.RecordBatch, attested: bool) -> tuple[Self, pa.RecordBatch]:
         """Take the news of this shard's texts from `texts`. Also returns those of them that stay.
 
         A text leaves if its count is now 0, or if it has become attested or ceased to be.
@@ -89,13 +87,19 @@ class ShardTable:
         rows = np.flatnonzero((places >= 0) & (self.column("count") > 0))
         news = texts.take(places[rows])
         stays = (news["count"].to_numpy() > 0) & ((news["videos"].to_numpy() >= ATTESTED_VIDEOS) == attested)
-        staying = news["text"].filter(stays)
-        news = pa.concat_batches([news, _VACANT]).take(np.where(stays, np.arange(len(news)), len(news)))
+        staying = news.filter(stays)
+        vacant = pa.RecordBatch.from_pylist([_VACANT], TEXTS)
+        news = pa.concat_batches([news, vacant]).take(np.where(stays, np.arange(len(news)), len(news)))
         differs = np.array([a != b for a, b in zip(news.to_pylist(), self.take(rows).to_pylist(), strict=True)], bool)
         # Of two revisions of one row, `unique` finds the first, which is the newer.
         revised_rows, newest = np.unique(np.concatenate([rows[differs], self.revised_rows]), return_index=True)
         revisions = pa.concat_batches([news.filter(differs), self.revisions]).take(newest)
         return (type(self)(self.base, revisions, revised_rows) if differs.any() else self), staying
+
+
+def as_batch(texts: pa.Table) -> pa.RecordBatch:
+    batches = texts.select(TEXTS.names).cast(TEXTS).to_batches()
+    return pa.concat_batches(batches) if batches else pa.RecordBatch.from_pylist([], TEXTS)
 
 
 def _map(path: Path) -> pa.RecordBatch:

@@ -4,7 +4,7 @@ import math
 import sys
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -55,19 +55,15 @@ class Trainer:
         self._network = Network(model, len(corpus.vocabulary), with_decoder=settings.decoded_share > 0)
         if self._network.ngrams:
             self._network.ngrams.randomise()
-            self._network.ngrams.rows.sparse = ranks.device.type == "cpu"  # NCCL reduces only dense gradients
         self._network.to(ranks.device)
-        self._objective = DistributedDataParallel(Objective(self._network, settings))
-        self._optimisers = make_optimisers(self._network, settings, step_comments)
+        self._objective: torch.nn.Module = Objective(self._network, settings)
+        if self._network.gru or self._network.decoder:
+            self._objective = DistributedDataParallel(self._objective, gradient_as_bucket_view=True)
+        self._optimisers = make_optimisers(self._network, settings, step_comments, ranks)
         self.encoder = GruEncoder(self._network, corpus.vocabulary, corpus.fold_repeats)
 
-    def train(
-        self, checkpoint: Path, next_checkpoint: Callable[[], AbstractContextManager[Path]] | None = None
-    ) -> Progress:
-        """Train until the steps or the minutes run out, going on from `checkpoint` if it exists.
-
-        New checkpoints take its place, unless `next_checkpoint` gives another.
-        """
+    def train(self, checkpoint: Path, next_checkpoint: Callable[[], AbstractContextManager[Path]]) -> Progress:
+        """Train until the steps or the minutes run out, going on from `checkpoint` if it exists."""
         settings, ranks = self._settings, self._ranks
         progress = load_checkpoint(checkpoint, self._network, self._optimisers) if checkpoint.exists() else Progress()
         batches = self._corpus.windows.batches(self._batch_size, settings.seed, ranks.rank, ranks.count, progress.step)
@@ -75,9 +71,12 @@ class Trainer:
         with closing(batches), self._progress_bar(progress) as bar:
             while (done := self._done(progress)) < 1:
                 anneal(self._optimisers, done)
-                loss, progress.seconds = ranks.mean(
-                    self._step(next(batches), progress.step), time.monotonic() - started
+                asked, windows = time.monotonic(), next(batches)
+                waited = time.monotonic() - asked
+                loss, progress.seconds, waited = ranks.mean(
+                    self._step(windows, progress.step), time.monotonic() - started, waited
                 )
+                progress.waited += waited
                 progress.step += 1
                 if not math.isfinite(loss):
                     raise DanvecError(f"The loss became {loss} at step {progress.step}. Lower train.learning_rate.")
@@ -90,7 +89,7 @@ class Trainer:
                     bar.set_postfix(point, refresh=False)
                     losses.clear()
                 if progress.seconds - saved_at >= 60 * settings.checkpoint_minutes:
-                    with next_checkpoint() if next_checkpoint else nullcontext(checkpoint) as path:
+                    with next_checkpoint() as path:
                         save_checkpoint(path, self._network, self._optimisers, progress)
                     saved_at = progress.seconds
                 bar.update(100 * self._done(progress) - bar.n)

@@ -1,5 +1,6 @@
 """Characters to token ids and back."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -53,6 +54,11 @@ def spans(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
 
 def code_points(text: str) -> np.ndarray:
     return np.frombuffer(text.encode("utf-32-le"), np.uint32)
+
+
+def character_counts(text: str) -> Counter[str]:
+    counts = np.bincount(code_points(text))
+    return Counter(dict(zip(map(chr, np.flatnonzero(counts)), counts[counts > 0].tolist(), strict=True)))
 
 
 @dataclass(frozen=True)

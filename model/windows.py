@@ -14,7 +14,7 @@ from danvec.model.vocabulary import Tokens, spans
 
 # Petastorm refuses ragged lists, and reads binary columns four times as fast as lists.
 _COLUMNS = {"tokens": "<u2", "lengths": "u1", "senders": "<u4"}
-SCHEMA = ", ".join(f"{name} binary" for name in _COLUMNS)
+SCHEMA = pa.schema(dict.fromkeys(_COLUMNS, pa.binary()))
 
 
 @dataclass(frozen=True)

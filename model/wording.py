@@ -1,9 +1,8 @@
 """How two normalised texts relate on the surface: in spelling and in negation."""
 
 import re
-from dataclasses import dataclass
 from operator import itemgetter
-from typing import Self
+from typing import NamedTuple
 
 from danvec.model.text import ngrams
 
@@ -18,20 +17,22 @@ _LATIN_WORD = re.compile("[a-z]+")
 _MAX_LENGTH = 64
 
 
-@dataclass(frozen=True)
-class Wording:
+class Wording(NamedTuple):
     core: str  # the text without decoration or repeats
     parts: frozenset[str]
     negations: int
 
     @classmethod
-    def of(cls, text: str) -> Self:
+    def of(cls, text: str) -> "Wording":
         text = text[:_MAX_LENGTH]
-        bare = _REPEAT.sub(_ONCE, _PUNCTUATION.sub("", text) or text)
+        bare = text if text.isalnum() else _PUNCTUATION.sub("", text) or text
+        if len(set(bare)) < len(bare):
+            bare = _REPEAT.sub(_ONCE, bare)
         core = bare.rstrip(_PARTICLES) or bare
+        parts = frozenset(core)
         # One Chinese character says something. One Latin letter does not.
-        letter_pairs = {pair for word in _LATIN_WORD.findall(core) for pair in ngrams(word, 2) or [word]}
-        parts = frozenset(_LATIN_WORD.sub("", core)) | letter_pairs
+        if words := _LATIN_WORD.findall(core):
+            parts = parts.difference(*words).union(pair for word in words for pair in ngrams(word, 2) or [word])
         negations = len(_NEGATION.findall(_REPEAT.sub(_ONCE, text))) if _NEGATION.search(text) else 0
         return cls(core, parts, negations)
 
@@ -41,7 +42,8 @@ class Wording:
 
     def overlap(self, other: "Wording") -> float:
         """How much of the shorter wording the longer one repeats."""
-        return len(self.parts & other.parts) / (min(len(self.parts), len(other.parts)) or 1)
+        shared = len(self.parts & other.parts)
+        return shared and shared / min(len(self.parts), len(other.parts))
 
     def opposes(self, other: "Wording") -> bool:
         """The same words, one side negated: 好看 and 不好看."""

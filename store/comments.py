@@ -1,6 +1,5 @@
 """The store's source of truth: immutable batches of comments, committed through one manifest."""
 
-from collections.abc import Iterable
 from dataclasses import asdict
 from functools import cached_property
 from typing import Any
@@ -34,9 +33,18 @@ class CommentLog:
         """For each batch, the fingerprints and paths of its files."""
         return in_threads(self._sources, self.batches)
 
-    def files(self, batches: Iterable[dict[str, Any]]) -> Files:
-        """By their names in `folder`."""
-        return {f"{batch['id']}/{name}": part for batch in batches for name, part in batch["parts"].items()}
+    @property
+    def files(self) -> Files:
+        """By their names in `folder`, oldest first."""
+        return {f"{batch['id']}/{name}": part for batch in self.batches for name, part in batch["parts"].items()}
+
+    def file_count(self, batches: int) -> int:
+        """How many of the files belong to this many of the oldest batches."""
+        return sum(len(batch["parts"]) for batch in self.batches[:batches])
+
+    def rows(self, after: int = 0) -> int:
+        """In all but this many of the oldest batches."""
+        return sum(batch["account"]["rows_out"] for batch in self.batches[after:])
 
     def append(self, batch_id: str, parts: Files, sources: dict[str, str], account: Account) -> None:
         """Commit the Parquet `parts` that are in `folder / batch_id`. `sources` maps fingerprints to their files."""

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from danvec.conf.errors import DanvecError
-from danvec.store.location import Location
+from danvec.store.location import Busy, Location
 from danvec.store.record import Conflict, Record
 
 _RENEWALS_PER_TERM = 6
@@ -21,7 +21,7 @@ def leased(folder: Location, seconds: float) -> Iterator[None]:
         lease = _when_free(folder / ".lock")
         lease.replace({"seconds": seconds})
     except Conflict:
-        raise DanvecError(f"Another danvec job is writing to {folder}. Try again when it has finished.") from None
+        raise Busy(folder) from None
     finished = threading.Event()
 
     def renew() -> None:

@@ -11,7 +11,7 @@ from typing import Self
 
 from danvec.conf.errors import DanvecError
 from danvec.store.files import drafted
-from danvec.store.location import Entry, Location
+from danvec.store.location import Busy, Entry, Location
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class LocalLocation(Location):
     def locked(self) -> Iterator[None]:
         with exclusively(self.path / ".lock", wait=False) as held:
             if not held:
-                raise DanvecError(f"Another danvec job is writing to {self}. Try again when it has finished.")
+                raise Busy(self)
             yield
 
     def opened(self) -> AbstractContextManager[Path]:

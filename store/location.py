@@ -21,6 +21,11 @@ class Entry:
     tag: str = ""  # S3's ETag
 
 
+class Busy(DanvecError):
+    def __str__(self) -> str:
+        return f"Another danvec job is writing to {self.args[0]}. Try again when it has finished."
+
+
 class Location(ABC):
     @abstractmethod
     def __truediv__(self, name: str) -> Self: ...
@@ -112,8 +117,11 @@ def local_folder(given: str | os.PathLike[str]) -> Path:
     return locate(given).fetched()
 
 
+def cache_root() -> Path:
+    return Path(os.getenv("XDG_CACHE_HOME") or Path.home() / ".cache", "danvec")
+
+
 def cache_folder(location: Location) -> Path:
     """This user's folder for copies of what is at `location`."""
-    cache = Path(os.getenv("XDG_CACHE_HOME") or Path.home() / ".cache", "danvec")
-    cache.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return cache / digest(str(location))
+    cache_root().mkdir(mode=0o700, parents=True, exist_ok=True)
+    return cache_root() / digest(str(location))

@@ -15,7 +15,7 @@ from danvec.store.files import drafted
 _FORMULA = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[\s\"]*[=+\-@＝＋－＠])")
 
 
-def check_output(path: Path, suffixes: tuple[str, ...] = (".parquet", ".csv")) -> None:
+def check_output(path: Path, *inputs: Path | None, suffixes: tuple[str, ...] = (".parquet", ".csv")) -> None:
     """Call this before the work, so that a slip in a name does not waste it."""
     if re.fullmatch(r"\w+:", next(iter(path.parts), "")):
         raise DanvecError("The output must be a local file, not a URL.")
@@ -23,6 +23,9 @@ def check_output(path: Path, suffixes: tuple[str, ...] = (".parquet", ".csv")) -
         raise DanvecError(f"The output {path} must end in {' or '.join(suffixes)}.")
     if path.is_dir():
         raise DanvecError(f"The output {path} is a folder.")
+    for given in filter(None, inputs):
+        if path.exists() and given.exists() and path.samefile(given):
+            raise DanvecError(f"The output would overwrite the input {given}.")
     path.parent.mkdir(parents=True, exist_ok=True)
 
 

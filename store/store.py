@@ -8,6 +8,7 @@ from danvec.conf.errors import DanvecError
 from danvec.store.comments import CommentLog
 from danvec.store.files import digest
 from danvec.store.location import Location
+from danvec.store.manifest import Manifest
 from danvec.store.record import Conflict, Record
 from danvec.store.releases import Releases
 
@@ -54,8 +55,12 @@ class Store:
     def is_indexed(self) -> bool:
         """Whether a reindex would find nothing to add or remove."""
         current = self.releases.current()
-        complete = len(current.batches) == len(self.comments.batches) and current.removals == digest(self.removed)
+        complete = len(current.batches) == len(self.comments.batches) and not self.has_unpurged(current)
         return complete or self.releases.pointer.value.get("unchanged_by") == self.input_id()
+
+    def has_unpurged(self, release: Manifest) -> bool:
+        """Whether the removal list has changed since the release was made."""
+        return release.removals != digest(self.removed)
 
     def note_unchanged(self) -> None:
         """The batches that the current release lacks hold only comments that it has."""

@@ -1,8 +1,9 @@
 """Explain texts and find highlights, on executors."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 
-import pandas as pd
+import polars as pl
 import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import from_arrow_schema
@@ -17,7 +18,14 @@ from danvec.store.location import Location
 from danvec.store.manifest import Manifest
 from danvec.udfs.embed import worker_encoder
 
-_HIGHLIGHTS = "video_id string, start_s double, end_s double, score double, viewers long, comments array<string>"
+_HIGHLIGHTS = pa.schema(
+    [
+        ("video_id", pa.string()),
+        *((name, pa.float64()) for name in ("start_s", "end_s", "score")),
+        ("viewers", pa.int64()),
+        ("comments", pa.list_(pa.string())),
+    ]
+)
 
 
 def explained(texts: DataFrame, parts: Location, release: Manifest, removals: Removals, k: int) -> DataFrame:
@@ -38,12 +46,12 @@ def explained(texts: DataFrame, parts: Location, release: Manifest, removals: Re
     return texts.mapInArrow(explain, from_arrow_schema(EXPLANATIONS))
 
 
-def highlighted(comments: DataFrame, model: Location, version: str, settings: HighlightSettings) -> DataFrame:
-    def find(video: pd.DataFrame) -> pd.DataFrame:
-        video = video.sort_values(["offset_s", "draw"])
-        found = find_highlights(video, worker_encoder(model, version), settings)
-        name, posted = video["video_id"].iloc[0], video["posted"].to_numpy()
-        return pd.DataFrame([(name, h.start_s, h.end_s, h.score, h.viewers, posted[h.rows].tolist()) for h in found])
-
-    columns = comments.select("video_id", "offset_s", "text", "posted", "sender", "draw")
-    return columns.groupBy("video_id").applyInPandas(find, _HIGHLIGHTS)
+def highlighted(comments: pl.DataFrame, model: Location, version: str, settings: HighlightSettings) -> pa.Table:
+    """The highlights of whole videos."""
+    rows = []
+    for (name,), video in comments.sort("offset_s", "draw").group_by("video_id"):
+        crowd = video.select("offset_s", "text", pl.col("sender").rank("dense")).to_pandas()
+        for found in find_highlights(crowd, worker_encoder(model, version), settings):
+            shown = video["posted"].gather(found.rows).to_list()
+            rows.append({"video_id": name, **asdict(found), "comments": shown})
+    return pa.Table.from_pylist(rows, _HIGHLIGHTS)

@@ -4,26 +4,37 @@ import functools
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 from pyspark import TaskContext
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
-from danvec.model.vectors import pack_vectors
 from danvec.store.location import Location
+from danvec.store.parts import read_part, vectors_name, written
 
 if TYPE_CHECKING:
     from danvec.model.encoder import GruEncoder
 
 
-def embedded(column: str, model: Location, version: str) -> Column:
-    @F.pandas_udf("binary")  # type: ignore[call-overload]
-    def embed(batches: Iterator[pd.Series]) -> Iterator[pd.Series]:
-        encoder = worker_encoder(model, version)
-        for texts in batches:
-            yield pd.Series(pack_vectors(encoder.encode(texts.tolist())))
+def embedded(part: str, texts: Location, vectors: Location, model: Location, version: str) -> Column:
+    """Writes the vectors of each part of `texts` that the column names, and gives their number.
 
-    return embed(column)
+    Sending the vectors back through Java would take longer than making them.
+    """
+
+    def embed_part(name: str) -> int:
+        found = worker_encoder(model, version).encode(read_part(texts / name, ["text"])["text"].to_list(), np.float16)
+        with written(vectors, vectors_name(name)) as path, path.open("wb") as file:
+            np.save(file, found)
+        return len(found)
+
+    @F.pandas_udf("long")  # type: ignore[call-overload]
+    def embed(batches: Iterator[pd.Series]) -> Iterator[pd.Series]:
+        for names in batches:
+            yield names.map(embed_part)
+
+    return embed(part)
 
 
 @functools.lru_cache(maxsize=1)

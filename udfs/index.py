@@ -1,50 +1,67 @@
 """Build and revise shards on executors."""
 
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pyspark.sql import DataFrame
-from pyspark.sql.pandas.types import from_arrow_schema
 
+from danvec.conf import machine
 from danvec.model.index import Shard
-from danvec.model.shard_table import ATTESTED_VIDEOS, TEXTS, ShardTable
-from danvec.model.shards import build_shard
-from danvec.model.vectors import unpack_vectors
+from danvec.model.searcher import ROUNDED_FILE
+from danvec.model.shard_build import build_shard
+from danvec.model.shard_table import ATTESTED_VIDEOS, TEXTS, ShardTable, as_batch
 from danvec.store.files import unique_name
 from danvec.store.location import Location
+from danvec.store.parts import read_part, vectors_name
 
-_TYPES = {int: pa.int64(), bool: pa.bool_()}
-_SHARD = pa.schema([(name, _TYPES.get(kind, pa.string())) for name, kind in Shard.__annotations__.items()])
 _MAX_REVISED_SHARE = 0.1
 
 
-def build_shards(
-    vectors: DataFrame, model: str, queries: np.ndarray, target_recall: float, folder: Location
-) -> list[Shard]:
-    """One shard from each partition that has rows."""
+class Span(NamedTuple):
+    part: str
+    start: int
+    stop: int
 
-    def build(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        texts, halves = [], []
-        for batch in batches:
-            texts.append(pa.concat_batches([batch.select(TEXTS.names).cast(TEXTS)]))
-            halves.append(unpack_vectors(batch["vector"].to_pylist()))
-        if not texts:
-            return
-        table, matrix = ShardTable.of(pa.concat_batches(texts)), np.concatenate(halves, dtype=np.float32)
-        del texts, halves
-        name = unique_name("shard")
-        with folder.staged() as local:
-            leaves = build_shard(matrix, queries, target_recall, local / name)
-            size = sum(path.stat().st_size for path in (local / name).iterdir())
-            attested = table.base["videos"][0].as_py() >= ATTESTED_VIDEOS
-            shard = _with_table(Shard(name, "", None, model, attested, len(matrix), 0, 0, leaves, size), table, local)
-        yield pa.RecordBatch.from_pylist([asdict(shard)], _SHARD)
 
-    return [Shard(*row) for row in vectors.mapInArrow(build, from_arrow_schema(_SHARD)).collect()]
+@dataclass(frozen=True)
+class Embedded:
+    """A texts table, its vectors, and the size of each part."""
+
+    texts: Location
+    vectors: Location
+    sizes: dict[str, int]
+
+    def sizes_of(self, kind: str) -> dict[str, int]:
+        return {part: size for part, size in self.sizes.items() if part.startswith(kind)}
+
+    def vectors_of(self, part: str, rows: np.ndarray | slice) -> np.ndarray:
+        with (self.vectors / vectors_name(part)).opened() as path:
+            return np.asarray(np.load(path, mmap_mode="r")[rows])
+
+    def table_of(self, spans: list[Span]) -> ShardTable:
+        pieces = [read_part(self.texts / part, TEXTS.names)[start:stop].to_arrow() for part, start, stop in spans]
+        return ShardTable.of(as_batch(pa.concat_tables(pieces)))
+
+
+def build_one(
+    spans: list[Span], source: Embedded, model: str, queries: np.ndarray, target: float, folder: Location
+) -> Shard:
+    """How many leaves to search is left at 0: it depends on the other shards."""
+    name, table = unique_name("shard"), source.table_of(spans)
+    attested = table.base["videos"][0].as_py() >= ATTESTED_VIDEOS
+    with folder.staged() as local:
+        shard = _with_table(Shard(name, "", None, model, attested, len(table.base), 0, 0, 0, 0), table, local)
+        del table
+        pa.default_memory_pool().release_unused()
+        vectors = np.concatenate([source.vectors_of(part, slice(start, stop)) for part, start, stop in spans])
+        build_shard(vectors, queries, target, local / name)
+        loaded = sum(path.stat().st_size for path in (local / name).iterdir() if path.name != ROUNDED_FILE)
+    del vectors
+    machine.return_freed_memory()
+    return replace(shard, bytes=loaded)
 
 
 @dataclass(frozen=True)
@@ -59,10 +76,9 @@ def revise_shard(task: tuple[Shard, bool], parts: Location, news: Location, fold
     """`task` is a shard, and whether to dissolve it. With `fold`, no file keeps a row that was revised."""
     shard, dissolve = task
     before = shard.load_table(parts.fetched(*shard.table_files))
-    texts = pq.read_table(news.fetched(), columns=TEXTS.names).cast(TEXTS)
-    table, staying = before.revised(pa.concat_batches(texts.to_batches() or [before.base[:0]]), shard.attested)
+    table, staying = before.revised(as_batch(pq.read_table(news.fetched())), shard.attested)
     remaining = int(np.count_nonzero(table.column("count")))
-    held = pa.table(table.occupied() if dissolve else {"text": staying})
+    held = pa.table(table.occupied() if dissolve else staying)
     name = unique_name("held", ".parquet")
     with folder.staged() as local:
         pq.write_table(held.append_column("carried", pa.repeat(dissolve, len(held))), local / name)

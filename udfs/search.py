@@ -35,14 +35,6 @@ def scored(
     return moments.mapInPandas(score, _SCORES)
 
 
-def ranked(moments: DataFrame, model: Location, version: str, pool: int) -> pd.DataFrame:
-    """The ranks of a few moments, in whole pools of this size. Empty if they do not fill one."""
-
-    def rank(frames: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
-        held = list(frames)
-        if (count := sum(map(len, held))) >= pool:
-            pools = pd.concat(held).sort_values("draw").head(in_whole_pools(count, pool))
-            yield rank_moments(pools, worker_encoder(model, version), pool)
-
-    pairs = moments.select("video_id", "draw", "query", "partner").coalesce(1)
-    return pairs.mapInPandas(rank, "video_id string, rank long, reworded boolean").toPandas()
+def ranked(moments: pd.DataFrame, model: Location, version: str, pool: int) -> pd.DataFrame:
+    """The ranks of as many moments as make whole pools of this size."""
+    return rank_moments(moments.head(in_whole_pools(len(moments), pool)), worker_encoder(model, version), pool)

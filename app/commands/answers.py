@@ -59,7 +59,7 @@ def _variants(arguments: argparse.Namespace) -> None:
     from danvec.store.results import check_output
 
     if arguments.output:
-        check_output(arguments.output)
+        check_output(arguments.output, arguments.file)
     given = [*arguments.seeds, *(read_queries(arguments.file) if arguments.file else [])]
     if not (seeds := list(dict.fromkeys(seed.strip() for seed in given if seed.strip()))):
         raise DanvecError("Give at least one seed phrase, or a --file of them.")
@@ -80,7 +80,7 @@ def _report(arguments: argparse.Namespace) -> None:
     from danvec.store.results import check_output
     from danvec.store.store import Store
 
-    check_output(arguments.output, (".html",))
+    check_output(arguments.output, suffixes=(".html",))
     store = Store(locate(arguments.store))
     manifest = store.releases.current()
     with (store.releases.parts / manifest.exhibits).opened() as path:

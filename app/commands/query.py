@@ -64,7 +64,7 @@ def _write_explanations(queries: list[str], arguments: argparse.Namespace) -> No
     from danvec.model.answers import EXPLANATIONS
     from danvec.store.results import check_output, write_result
 
-    check_output(arguments.output)
+    check_output(arguments.output, arguments.file)
     rows = [asdict(explanation) for explanation in load(arguments.store).explain_each(queries, arguments.k)]
     if arguments.output.suffix.lower() == ".csv":
         rows = [row | {"neighbours": [neighbour["text"] for neighbour in row["neighbours"]]} for row in rows]
@@ -88,7 +88,9 @@ def _encode(arguments: argparse.Namespace) -> None:
     import numpy as np
 
     from danvec.formats.user_table import read_lines
+    from danvec.store.results import check_output
 
+    check_output(arguments.output, arguments.texts, suffixes=(arguments.output.suffix.lower(),))
     lines = read_lines(arguments.texts)
     vectors = load(arguments.store).encode(lines)
     with arguments.output.open("wb") as file:

@@ -9,17 +9,10 @@ from danvec.jobs.topic_arguments import add_cluster_arguments, add_score_argumen
 def register(commands: Commands) -> None:
     cluster = commands.add_parser("cluster", help="group videos into topics, or assign new videos to saved ones")
     add_cluster_arguments(cluster)
-    cluster.set_defaults(command=_cluster)
 
     score = commands.add_parser("cluster-score", help="score the clustering methods against known classes")
     add_score_arguments(score)
     score.set_defaults(command=_score)
-
-
-def _cluster(arguments: argparse.Namespace) -> None:
-    from danvec.jobs.cluster import main
-
-    print(main(arguments))
 
 
 def _score(arguments: argparse.Namespace) -> None:

@@ -40,7 +40,7 @@ def _status(arguments: argparse.Namespace) -> None:
     manifests = [releases.manifest(name) for name in releases.history]
     current = releases.current() if manifests else None
     check = verify if arguments.verify else require_present
-    check(store.comments.folder, store.comments.files(batches))
+    check(store.comments.folder, store.comments.files)
     if current:
         check(releases.parts, current.files)
     status = {

@@ -151,3 +151,12 @@ def test_the_report_shows_markup_as_text_and_asks_for_nothing(planted, tmp_path)
         assert page.locator(".js-plotly-plot").count() == 3 + len(exhibits["timelines"])
         assert {"TF-IDF", "ingest", "reindex"} <= set(page.locator("th, td").all_text_contents())
         assert (page.title(), requests, errors) == ("danvec release report", [report.as_uri()], [])
+
+
+@pytest.mark.parametrize("command", ["explain --file", "variants --file", "bulk-explain", "encode"])
+def test_no_command_writes_over_its_input(command, store, tmp_path):
+    (table := tmp_path / "texts.csv").write_text("text\nawsl\n")
+    (link := tmp_path / "link.csv").symlink_to(table)
+    with pytest.raises(SystemExit, match="would overwrite the input"):
+        main([*command.split(), str(link), "--store", str(store), "--output", str(table)])
+    assert table.read_text() == "text\nawsl\n"

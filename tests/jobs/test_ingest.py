@@ -5,9 +5,10 @@ import pytest
 from danvec import DanvecError, formats
 from danvec.formats.schema import RefusedFile
 from danvec.jobs import ingest
-from danvec.jobs.dedup import without_recaptures
+from danvec.jobs.comments import by_video, captured_comments
+from danvec.jobs.frames import collected
 from danvec.jobs.inputs import find_files, require_files
-from danvec.jobs.reach import comments_table
+from danvec.model.corpus.dedup import without_recaptures
 from danvec.store.input_file import InputFile
 from danvec.store.local import LocalLocation
 from danvec.udfs.read import write_part
@@ -20,7 +21,7 @@ def write(path, texts, video="v"):
 
 
 def stored(run):
-    return sorted(row.text for row in without_recaptures(comments_table(run, run.store.comments.batches)).collect())
+    return sorted(collected(by_video(run, captured_comments(run), 1).map(without_recaptures))["text"])
 
 
 def test_a_file_is_loaded_once_under_any_name(tmp_path, make_run):

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from danvec.model import shards
 from danvec.model.explaining import NeighbourChooser
 from danvec.model.index import Index, Shard
 from danvec.model.removals import Removals
+from danvec.model.shard_build import build_shard
 from danvec.model.shard_table import TEXTS, ShardTable
 from danvec.model.sounds import SoundIndex
 from danvec.model.text import normalise
@@ -50,7 +50,7 @@ def explain(tmp_path):
                     pa.RecordBatch.from_pylist(rows, TEXTS),
                     Encoder().encode([row["text"] for row in rows]),
                 )
-                shards.build_shard(vectors, vectors, 1, tmp_path / str(attested))
+                build_shard(vectors, vectors, 1, tmp_path / str(attested))
                 ShardTable.of(batch).save_base(tmp_path / f"{attested}.arrow")
                 listing.append(Shard(str(attested), f"{attested}.arrow", None, "", attested, *[len(rows)] * 3, 0, 1))
         ((hits, supported),) = NeighbourChooser(Encoder(), Index(tmp_path, listing), Removals()).explain([query], k)

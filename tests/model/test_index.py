@@ -1,11 +1,19 @@
+from dataclasses import replace
+from itertools import chain
+
 import numpy as np
 import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from danvec.model import shards
+from danvec.jobs.index import even_shares
+from danvec.model import shard_build
 from danvec.model.index import Index, Shard
+from danvec.model.recall import LADDER_FILE, Ladder, Trial, best_scores, recall, tune
+from danvec.model.searcher import Searcher
+from danvec.model.shard_build import EXACT_BELOW, build_shard
+from danvec.model.shard_codes import fill
 from danvec.model.shard_table import TEXTS, ShardTable
 
 
@@ -18,16 +26,17 @@ def unit_vectors(count, seed):
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     """A tree shard and two exact ones. One text in fifty was seen in training."""
-    folder, vectors = tmp_path_factory.mktemp("index"), unit_vectors(shards.EXACT_BELOW + 503, seed=1)
-    queries, listing, trials = vectors[::100].copy(), [], []
-    for name, rows in zip("abc", np.split(np.arange(len(vectors)), [shards.EXACT_BELOW, -3]), strict=True):
-        leaves = shards.build_shard(vectors[rows], queries, 0.97, folder / name)
+    folder, vectors = tmp_path_factory.mktemp("index"), unit_vectors(EXACT_BELOW + 503, seed=1)
+    queries, listing = vectors[::100].copy(), []
+    for name, rows in zip("abc", np.split(np.arange(len(vectors)), [EXACT_BELOW, -3]), strict=True):
+        build_shard(vectors[rows], queries, 0.97, folder / name)
         texts = [{"text": str(row), "count": 1, "in_train": bool(row // 50 % 50 == 0)} for row in rows]
         ShardTable.of(pa.RecordBatch.from_pylist(texts, TEXTS)).save_base(folder / f"{name}.arrow")
-        listing.append(Shard(name, f"{name}.arrow", None, "model", name == "b", *[len(rows)] * 3, leaves, 1))
-        trials.append(shards.Trial.load(folder / name / shards.TRIAL_FILE))
+        listing.append(Shard(name, f"{name}.arrow", None, "model", name == "b", *[len(rows)] * 3, 0, 1))
+    leaves, measured = tune([Ladder.load(folder / name / LADDER_FILE) for name in "abc"], 0.97)
+    listing = [replace(shard, leaves_searched=n) for shard, n in zip(listing, leaves, strict=True)]
     # A release is a copy, so the index must work from another place.
-    return folder.rename(folder.with_name("moved")), listing, vectors, trials
+    return folder.rename(folder.with_name("moved")), listing, vectors, measured
 
 
 def overlap(hits, scores):
@@ -38,11 +47,11 @@ def overlap(hits, scores):
 
 @pytest.mark.parametrize("memory_bytes", [0, None])
 def test_merged_results_match_exact_search_and_the_reported_recall(built, memory_bytes):
-    folder, listing, vectors, trials = built
+    folder, listing, vectors, measured = built
     queries = unit_vectors(200, seed=2)
     actual = overlap(Index(folder, listing, memory_bytes).search(queries, 10), queries @ vectors.T)
     assert actual >= 0.95
-    assert shards.recall(trials) == pytest.approx(actual, abs=0.03)
+    assert measured == pytest.approx(actual, abs=0.03)
     assert [shard.leaves_searched > 0 for shard in listing] == [True, False, False]
 
 
@@ -58,27 +67,60 @@ def test_asking_for_more_than_there_is_gives_each_text_once(built):
     folder, listing, vectors, _ = built
     assert sorted(
         Index(folder, listing).search(vectors[:1], 900, attested=True)["text"].cast("int64").to_pylist()
-    ) == list(range(shards.EXACT_BELOW, shards.EXACT_BELOW + 500))
+    ) == list(range(EXACT_BELOW, EXACT_BELOW + 500))
 
 
 def test_vectors_too_close_to_round_are_searched_exactly(tmp_path):
-    vectors = unit_vectors(shards.EXACT_BELOW, seed=4) / 20 + np.eye(32, dtype=np.float32)[0]
+    vectors = unit_vectors(EXACT_BELOW, seed=4) / 20 + np.eye(32, dtype=np.float32)[0]
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    leaves = shards.build_shard(vectors, vectors[::100].copy(), 0.97, tmp_path / "shard")
-    trial = shards.Trial.load(tmp_path / "shard" / shards.TRIAL_FILE)
-    assert (leaves, shards.recall([trial])) == (0, 1)
+    build_shard(vectors, vectors[::100].copy(), 0.97, tmp_path / "shard")
+    assert tune([Ladder.load(tmp_path / "shard" / LADDER_FILE)], 0.97) == ([0], 1)
+
+
+def test_our_leaves_and_codes_are_those_that_scann_would_write(tmp_path):
+    vectors, names = unit_vectors(3000, seed=5), ["datapoint_to_token.npy", "hashed_dataset.npy"]
+    builder = shard_build._builder(vectors).tree(20, 20, spherical=True).score_ah(2)
+    builder.build().serialize(str(tmp_path), relative_path=True)
+    theirs = [np.load(tmp_path / name) for name in names]
+    fill(vectors, tmp_path)
+    for name, expected in zip(names, theirs, strict=True):
+        assert np.mean(np.load(tmp_path / name) == expected) > 0.999
+
+
+@pytest.mark.parametrize("count", [3, 5000])
+def test_the_exact_search_in_steps_finds_the_highest_scores(count):
+    vectors, queries = unit_vectors(count, seed=6), unit_vectors(20, seed=7)
+    np.testing.assert_allclose(best_scores(vectors, queries), np.sort(queries @ vectors.T)[:, -11:], atol=1e-6)
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_a_vector_that_is_not_finite_never_reaches_scann(value, tmp_path):
+    vectors = unit_vectors(100, seed=8)
+    vectors[50, 3] = value
+    with pytest.raises(ValueError, match="not finite"):
+        build_shard(vectors, vectors[:20], 0.97, tmp_path / "shard")
+
+
+@given(st.lists(st.integers(1, 30), max_size=6), st.integers(1, 40))
+def test_shards_share_out_every_row_once_within_their_capacity(sizes, capacity):
+    parts = {f"part {n}": size for n, size in enumerate(sizes)}
+    shares = [
+        [(s.part, row) for s in spans for row in range(s.start, s.stop)] for spans in even_shares(parts, capacity)
+    ]
+    assert list(chain(*shares)) == [(part, row) for part, size in parts.items() for row in range(size)]
+    assert all(0 < len(share) <= capacity for share in shares)
 
 
 def test_finding_only_the_query_itself_scores_nothing():
     best = np.linspace(1, 0.9, 11)[None]
     found = np.array([[1.0] + [0.1] * 10])
-    assert shards.recall([shards.Trial(found, found, best)]) == 0
+    assert recall([Trial(found, found, best)]) == 0
 
 
 def test_a_pickle_in_a_shard_is_never_loaded(built):
     folder, *_ = built
     (folder / "c/scann_docids.pkl").write_bytes(b"not even a pickle")
-    assert shards.load_shard(folder / "c").size() == 3
+    assert Searcher.load(folder / "c").scann.size() == 3
 
 
 @given(st.lists(st.dictionaries(st.sampled_from("abcdefgh"), st.integers(0, 4)), max_size=4))
@@ -92,5 +134,5 @@ def test_a_table_after_any_revisions_holds_the_latest_of_the_texts_that_stayed(n
     for news in nights:
         table, staying = table.revised(batch(news), attested=False)
         expected = {text: n for text, was in expected.items() if 0 < (n := news.get(text, was)) < 3}
-        assert set(staying.to_pylist()) == expected.keys() & news.keys()
+        assert set(staying["text"].to_pylist()) == expected.keys() & news.keys()
         assert table.occupied() == table.folded().occupied() == batch(expected)

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from torch import nn
 
 from danvec.conf.settings import ModelSettings, TrainSettings
@@ -10,6 +12,7 @@ from danvec.model.gru import CharacterGru
 from danvec.model.losses import SHARPNESS, Objective, contrastive_loss
 from danvec.model.network import Network
 from danvec.model.optimisers import make_optimisers
+from danvec.model.ranks import Ranks
 from danvec.model.vocabulary import Vocabulary
 from danvec.model.windows import Windows
 
@@ -38,17 +41,33 @@ def test_the_gru_equals_pytorchs_own():
     torch.testing.assert_close(ours(TOKENS, initial), torch.stack([states[-1] for states in expected]))
 
 
-@pytest.mark.parametrize("sparse", [True, False])
-def test_the_tables_gradient_is_the_true_one(network, sparse):
-    table = network.ngrams
-    table.rows.sparse = sparse
-    outer = torch.randn(len(TEXTS), 16)
-    (table(TOKENS) * outer).sum().backward()
+@given(st.lists(st.text("ab", min_size=1, max_size=5), min_size=1, max_size=12), st.booleans())
+def test_sharing_prefixes_changes_no_state_and_no_gradient(texts, ordered):
+    gru, tokens = CharacterGru(7, 5, 6), VOCABULARY.tokenise(sorted(texts) if ordered else texts)
+    shared, apart = (gru(tokens, initial, every_state=True) for initial in (None, torch.zeros(len(texts), 6)))
+    torch.testing.assert_close(shared, apart)
+    torch.testing.assert_close(
+        *(torch.autograd.grad(each.square().sum(), gru.parameters()) for each in (shared, apart))
+    )
+    with torch.no_grad():
+        torch.testing.assert_close(gru(tokens), apart[np.cumsum(tokens.lengths) - 1])
+
+
+def test_the_tables_gradient_is_the_mean_of_the_ranks_true_ones(network):
+    table, batches = network.ngrams, [TOKENS, VOCABULARY.tokenise(["fab", "abc"])]
+    outers, sent = [torch.randn(len(tokens), 16) for tokens in batches], []
+
+    def losses():
+        return ((table(tokens) * outer).sum() for tokens, outer in zip(batches, outers, strict=True))
+
+    first_rank, second_rank = (lambda rows: sent.append(rows) or [rows]), (lambda rows: [sent.pop(0), rows])
+    for loss, gather in zip(losses(), [first_rank, second_rank], strict=True):
+        loss.backward()
+        rows, gradient = table.gradient(gather)
     # The table is linear, so its gradient predicts the effect of any change exactly.
-    before, change = table(TOKENS).detach(), torch.randn_like(table.rows.weight)
-    table.rows.weight.data += change
-    effect = ((table(TOKENS) - before) * outer).sum()
-    torch.testing.assert_close((table.rows.weight.grad.to_dense() * change).sum(), effect, rtol=1e-4, atol=1e-4)
+    before, change = sum(losses()), torch.randn_like(table.rows.weight)
+    table.rows.weight += change
+    torch.testing.assert_close((gradient * change[rows]).sum(), (sum(losses()) - before) / 2, rtol=1e-4, atol=1e-4)
 
 
 @pytest.mark.parametrize("chance", [0, 0.5])
@@ -70,10 +89,10 @@ def test_the_contrastive_loss_and_its_gradient_follow_the_formula(chance):
 
 
 @pytest.mark.parametrize("similarity", ["contrastive", "cosine", "none"])
-def test_the_gpu_path_learns_with_dense_gradients_and_mixed_precision(network, similarity):
-    network.ngrams.rows.sparse = False
+def test_the_gpu_path_learns_in_mixed_precision(network, similarity):
     settings = TrainSettings(similarity=similarity, decoded_share=1)
-    objective, optimisers, losses = Objective(network, settings), make_optimisers(network, settings, 5), []
+    optimisers = make_optimisers(network, settings, 5, Ranks(0, 1, torch.device("cpu")))
+    objective, losses = Objective(network, settings), []
     for _ in range(30):
         with torch.autocast("cpu", torch.bfloat16):
             losses.append(objective(WINDOWS, np.random.default_rng(0)))
@@ -93,6 +112,12 @@ def test_the_decoder_learns_to_spell_its_vectors():
         decoder.loss(vectors, TOKENS).backward()
         optimiser.step()
     assert [VOCABULARY.spell(ids) for ids in decoder.generate(vectors, 8)] == TEXTS
+
+
+def test_every_weight_of_the_decoder_gets_a_gradient_from_common_characters_alone():
+    decoder = Decoder(3000, 8, 16)
+    decoder.loss(torch.randn(len(TEXTS), 16), TOKENS).backward()
+    assert all(weight.grad is not None for weight in decoder.parameters())
 
 
 def test_a_vector_depends_on_its_text_alone_and_survives_saving(network, tmp_path):

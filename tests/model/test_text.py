@@ -1,8 +1,11 @@
+import unicodedata
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from danvec.model import text as rules
 from danvec.model.text import normalise
 from danvec.model.vocabulary import Vocabulary
 
@@ -40,6 +43,13 @@ def test_any_text_becomes_one_tidy_line_of_valid_unicode(text):
 @given(st.sampled_from("哈3w?"), st.integers(3, 200))
 def test_the_length_of_a_run_does_not_matter(character, length):
     assert normalise("笑" + character * length) == "笑" + character * 3
+
+
+@given(ANY_TEXT | st.text("a0哈/n \x01ｶﾞe\u0301", max_size=20))
+def test_the_short_cuts_change_no_result(text):
+    plain = unicodedata.normalize("NFKC", rules._INVISIBLE.sub("", text)).lower()
+    plain = " ".join(rules._BREAK.sub(" ", plain).split())
+    assert normalise(text) == rules._REPEATED_PHRASE.sub(r"\1\1", rules._LONG_RUN.sub(r"\1\1\1", plain))
 
 
 def test_scripts_share_a_token_and_pool_their_counts():

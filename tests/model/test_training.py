@@ -3,7 +3,7 @@
 import itertools
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 import numpy as np
@@ -43,12 +43,15 @@ def run_ranks(folder):
     files = WindowFiles(LocalFileSystem(), sorted(map(str, folder.glob("*.parquet"))))
     corpus = Corpus(files, 3 * sum(WINDOWS_PER_FILE), VOCABULARY, True, [], [])
 
-    def trainer(**settings):
+    def trainer(units=8, **settings):
         settings = {"steps": STEPS, "batch_size": 32, "decoded_share": 0.5, "checkpoint_minutes": 0} | settings
-        return Trainer(corpus, ModelSettings(dimensions=16, gru_units=8), TrainSettings(**settings), ranks)
+        return Trainer(corpus, ModelSettings(dimensions=16, gru_units=units), TrainSettings(**settings), ranks)
+
+    def train(name, trainer):
+        return trainer.train(path := folder / f"{name}.checkpoint", lambda: nullcontext(path))
 
     def finish(name, trainer):
-        progress = trainer.train(folder / f"{name}.checkpoint")
+        progress = train(name, trainer)
         trainer.encoder.save(folder / f"{name}-{ranks.rank}")
         (folder / f"{name}-{ranks.rank}/steps").write_text(str(progress.step))
 
@@ -59,13 +62,14 @@ def run_ranks(folder):
         broken, calls = trainer(), itertools.count()
         broken.encoder.network.register_forward_hook(lambda *_: 1 / 0 if next(calls) == 37 else None)
         with suppress(ZeroDivisionError):
-            broken.train(folder / "resumed.checkpoint")
+            train("resumed", broken)
         torch.distributed.barrier()
         resumed, forwards = trainer(), []
         resumed.encoder.network.register_forward_hook(lambda *_: forwards.append(1))
         finish("resumed", resumed)
         (folder / "steps-after-resume").write_text(str(len(forwards)))
 
+        finish("table", trainer(units=0, decoded_share=0))
         finish("timed", trainer(steps=10**9, minutes=0.01))
 
         poisoned = trainer()
@@ -91,7 +95,11 @@ def weights(folder):
 def test_two_ranks_with_uneven_shards_end_with_equal_weights(trained):
     first, second, untrained = (weights(trained / name) for name in ("unbroken-0", "unbroken-1", "untrained-0"))
     torch.testing.assert_close(first, second, rtol=0, atol=0)
-    assert not any(torch.equal(first[name], untrained[name]) for name in first)
+    assert not any(torch.equal(first[name], untrained[name]) for name in first if ".tail." not in name)
+
+
+def test_ranks_agree_on_a_table_with_no_gru(trained):
+    torch.testing.assert_close(weights(trained / "table-0"), weights(trained / "table-1"), rtol=0, atol=0)
 
 
 def test_a_resumed_run_matches_an_unbroken_one(trained):

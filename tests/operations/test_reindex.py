@@ -100,7 +100,7 @@ def test_what_is_removed_stays_out(copy_store, tmp_path, later_files, capsys):
     assert status["needs_reindex"]
 
     # Training again leaves them out too. This model is barely trained, and the gate sees that.
-    retrain = ["run", str(later_files), "--store", store, "--set", "train.steps=1"]
+    retrain = ["run", str(later_files), "--store", store, "--set=train.steps=1", "--set=model.dimensions=8"]
     with pytest.raises(SystemExit, match=r"gate stopped.*moment recall is \d+% below"):
         main(retrain)
     assert current(store).id == status["current"]

@@ -1,0 +1,42 @@
+"""Normalise comments, and say which are left out and why."""
+
+from collections.abc import Callable
+from functools import partial
+
+import polars as pl
+
+from danvec.conf.settings import PrepareSettings
+from danvec.model.corpus.hashing import hashed
+from danvec.model.removals import Removals
+from danvec.model.text import normalise
+
+KEPT = pl.col("dropped").is_null()
+
+
+def judge(comments: pl.DataFrame, settings: PrepareSettings, removals: Removals) -> pl.DataFrame:
+    """Keeps the text as `posted`, and adds a `dropped` reason and a `draw`: a random number fixed by the content."""
+    text = _for_each(comments["text"], partial(normalise, fold_repeats=settings.fold_repeats), pl.String)
+    comments = comments.with_columns(posted="text", text=text)
+    length = pl.col("text").str.len_chars()
+    reason = pl.when(is_removed(comments, removals, settings)).then(pl.lit("removed"))
+    for name, applies in {
+        "blank": length == 0,
+        "too_short": length < settings.min_length,
+        "too_long": length > pl.lit(settings.max_length, pl.Int64),
+    }.items():
+        reason = reason.when(applies).then(pl.lit(name))  # type: ignore[assignment]
+    draw = hashed("video_id", "offset_ms", "posted", "sender", "occurrence")
+    return comments.select("video_id", "offset_s", "text", "posted", "sender", "batch", draw=draw, dropped=reason)
+
+
+def is_removed(rows: pl.DataFrame, removals: Removals, settings: PrepareSettings) -> pl.Series:
+    in_video = rows["video_id"].is_in(list(removals.videos))
+    if not removals.texts:
+        return in_video
+    return in_video | _for_each(rows["text"], removals.lists if settings.fold_repeats else removals.covers, pl.Boolean)
+
+
+def _for_each(texts: pl.Series, function: Callable[[str], object], kind: type[pl.DataType]) -> pl.Series:
+    """Calls `function` once for each distinct text."""
+    coded = texts.to_arrow(compat_level=pl.CompatLevel.oldest()).dictionary_encode()
+    return pl.Series(list(map(function, coded.dictionary.to_pylist())), dtype=kind).gather(coded.indices.to_numpy())
