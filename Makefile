@@ -6,13 +6,14 @@ S3 ?= moto
 AIRFLOW_VENV ?= build/airflow
 
 VENV := .venv
+BENCH_STORE := out/bench-store
 BIN := $(VENV)/bin
 LAYERS := app conf formats jobs model store udfs
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 # Spark would prefer JAVA_HOME to the Java that `setup` has checked.
 unexport JAVA_HOME
 
-.PHONY: run test drill cluster airflow dist setup clean
+.PHONY: run test bench drill cluster airflow dist setup clean
 
 run: setup $(filter out/sample,$(INPUT))
 	$(BIN)/danvec run "$(INPUT)" --store "$(STORE)"
@@ -25,6 +26,17 @@ test: setup
 	MYPYPATH=$$(echo build/__editable__.danvec-*) $(BIN)/mypy -p danvec
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# INPUT is a folder of Parquet comments. Run nothing else meanwhile.
+bench: setup
+	@test "$(INPUT)" != out/sample || { echo "Give it a real corpus: make bench INPUT=comments/"; exit 1; }
+	$(BIN)/pip install --quiet --editable ".[bench]" --config-settings editable_mode=strict
+	rm -rf $(BENCH_STORE)
+	$(BIN)/python benchmarks/pipeline.py run "$(INPUT)" --store $(BENCH_STORE)
+	$(BIN)/python benchmarks/prepare.py "$(INPUT)"
+	for stage in gru ranks embed index; do $(BIN)/python benchmarks/$$stage.py $(BENCH_STORE) || exit; done
+	$(BIN)/python benchmarks/query.py "$(INPUT)" --store $(BENCH_STORE)
+	$(BIN)/python benchmarks/answers.py "$(INPUT)" $(BENCH_STORE)
 
 # With S3=minio it runs against a real MinIO, which must be on PATH.
 drill: setup
@@ -72,4 +84,4 @@ out/sample: scripts/make_sample.py | $(BIN)/pip
 	touch $@
 
 clean:
-	rm -rf $(VENV) build dist *.egg-info out/sample out/sample-store
+	rm -rf $(VENV) build dist *.egg-info out/sample out/sample-store $(BENCH_STORE)

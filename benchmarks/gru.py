@@ -1,135 +1,100 @@
-"""Training and encoding beside the same networks on a padded `nn.GRU`, which is cuDNN's on a GPU.
+"""Training and encoding on one core or GPU, beside a padded `nn.GRU` of the same size with a full softmax.
 
-    python benchmarks/gru.py WORK/prepare [--device cuda] [--threads N]
+    python benchmarks/gru.py STORE [--device cuda]
 
-Both sides get the same comments, from the tables that `prepare` wrote. Encoding includes tokenising.
+Both sides get the same comments, from the work folder of a finished run. Encoding includes tokenising.
 """
 
 import argparse
-import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import cycle, islice
-from pathlib import Path
 
 import numpy as np
-import pyarrow.parquet as pq
 import torch
-from pyarrow.fs import LocalFileSystem
-from torch import Tensor, nn
+from peers.padded import MAX_TOKENS, Padded
+from timing import finished_run, rate
+from torch import nn
 from torch.nn import functional as F
 
 from danvec.conf import machine
 from danvec.conf.loading import load_settings
-from danvec.conf.settings import Settings
+from danvec.conf.settings import ModelSettings
 from danvec.jobs.report import table
+from danvec.jobs.train import load_corpus
 from danvec.model.encoder import GruEncoder
-from danvec.model.losses import Objective, one_pair_each
+from danvec.model.losses import Objective
 from danvec.model.network import Network
 from danvec.model.optimisers import make_optimisers
 from danvec.model.ranks import Ranks
+from danvec.model.trainer import Corpus
 from danvec.model.vocabulary import Tokens, Vocabulary
-from danvec.model.windows import WindowFiles, Windows
-from danvec.store.files import read_record
-
-PADDED = 21
-_SECONDS = 4
+from danvec.model.windows import Windows
+from danvec.store.parts import parts_in, read_part
 
 
-class Padded(nn.Module):
-    """The paper's model as it is usually written."""
-
-    def __init__(self, characters: int, width: int, units: int) -> None:
-        super().__init__()
-        self.embedding = nn.Embedding(characters, width)
-        self.encoder, self.decoder = (nn.GRU(width, units, batch_first=True) for _ in range(2))
-        self.output = nn.Linear(units, characters)
-
-    def encode(self, tokens: Tokens) -> tuple[Tensor, Tensor]:
-        ids = np.zeros((len(tokens), PADDED), np.int64)
-        ids[tokens.rows, tokens.positions] = tokens.ids
-        padded = torch.as_tensor(ids, device=self.output.weight.device)
-        return self.encoder(self.embedding(padded))[0][np.arange(len(ids)), tokens.lengths - 1], padded
-
-    def forward(self, windows: Windows, random: np.random.Generator) -> Tensor:
-        vectors, padded = self.encode(windows.tokens.take(np.concatenate(one_pair_each(windows.sizes, random))))
-        states, _ = self.decoder(self.embedding(padded.roll(1, 1)), vectors[None].contiguous())
-        likelihood = F.cross_entropy(self.output(states).flatten(0, 1), padded.ravel())
-        return likelihood + 1 - F.cosine_similarity(*vectors.chunk(2)).mean()
+def cut(windows: Windows) -> Windows:
+    tokens = windows.tokens
+    return replace(
+        windows, tokens=Tokens(tokens.ids[tokens.positions < MAX_TOKENS], tokens.lengths.clip(0, MAX_TOKENS))
+    )
 
 
-def rate(work: Iterator[int]) -> float:
-    """Items a second, after a warm-up. Each step of `work` says how many it did."""
-    list(islice(work, 2))
-    started, done = time.perf_counter(), 0
-    while time.perf_counter() - started < _SECONDS:
-        done += next(work)
-    return done / (time.perf_counter() - started)
+def training_rates(corpus: Corpus, ranks: Ranks) -> tuple[float, float]:
+    paper, characters = load_settings("paper"), len(corpus.vocabulary)
+    batches = list(map(cut, islice(corpus.windows.batches(2048 if ranks.device.type == "cpu" else 32768, 0), 20)))
 
-
-def training(model: nn.Module, optimisers: list, batches: list[Windows], ranks: Ranks) -> Iterator[int]:
-    random = np.random.default_rng(0)
-    for windows in cycle(batches):
-        with ranks.mixed_precision():
-            loss = model(windows, random)
-        loss.backward()
-        for optimiser in optimisers:
+    def steps(model: nn.Module, optimiser: torch.optim.Optimizer) -> Iterator[int]:
+        random = np.random.default_rng(0)
+        for windows in cycle(batches):
+            with ranks.mixed_precision():
+                loss = model(windows, random)
+            loss.backward()
             optimiser.step()
             optimiser.zero_grad()
-        loss.item()
-        yield 2 * len(windows.sizes)
+            loss.item()
+            yield 2 * len(windows.sizes)
+
+    network, peer = Network(paper.model, characters, True).to(ranks.device), Padded(paper.model, characters)
+    ours = rate(steps(Objective(network, paper.train), *make_optimisers(network, paper.train, 1, ranks)))
+    return ours, rate(steps(peer.to(ranks.device), torch.optim.Adam(peer.parameters(), fused=True)))
 
 
-def encoding(encode: Callable[[list[str]], object], texts: list[str], size: int) -> Iterator[int]:
-    for start in cycle(range(0, len(texts) - size + 1, size)):
-        encode(texts[start : start + size])
-        yield size
-
-
-def network_for(settings: Settings, vocabulary: Vocabulary, device: str) -> Network:
-    network = Network(settings.model, len(vocabulary), settings.train.decoded_share > 0)
+def encoding_rates(model: ModelSettings, vocabulary: Vocabulary, texts: list[str], device: str) -> tuple[float, float]:
+    """danvec gets a whole part of the texts table at once, as in the embed job. The peer gets its best batch size."""
+    network, peer = Network(model, len(vocabulary), False), Padded(model, len(vocabulary)).to(device)
     if network.ngrams:
         network.ngrams.randomise()
-    return network.to(device)
+
+    @torch.inference_mode()
+    def encode_padded(some: list[str]) -> np.ndarray:
+        return F.normalize(peer.encode(vocabulary.tokenise(some))[0]).cpu().numpy()
+
+    def batches(encode: Callable[[list[str]], np.ndarray], size: int) -> Iterator[int]:
+        return (len(encode(texts[start : start + size])) for start in cycle(range(0, len(texts), size)))
+
+    encode = GruEncoder(network.to(device), vocabulary, True).encode
+    encode(texts[:10_000])
+    theirs = max(rate(batches(encode_padded, size), 3) for size in ((256, 1024) if device == "cpu" else (4096, 32768)))
+    return rate(batches(encode, len(texts)), 3, warm_up=0), theirs
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("prepared", type=Path)
+    parser.add_argument("store")
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("--threads", type=int, default=1)
     arguments = parser.parse_args()
-    device, on_gpu = arguments.device, arguments.device != "cpu"
-    torch.set_num_threads(arguments.threads)
+    torch.set_num_threads(1)
     machine.reuse_freed_memory()
-    vocabulary = Vocabulary(**read_record(arguments.prepared / "vocabulary.json") | {"max_tokens": PADDED - 1})
-    texts = pq.read_table(arguments.prepared / "texts", columns=["text"])["text"][: 1 << 17].to_pylist()
-    files = WindowFiles(LocalFileSystem(), [str(path) for path in sorted(arguments.prepared.glob("windows/*.parquet"))])
-
-    def cut(windows: Windows) -> Windows:
-        tokens = windows.tokens
-        kept = Tokens(tokens.ids[tokens.positions < PADDED - 1], tokens.lengths.clip(max=PADDED - 1))
-        return Windows(windows.sizes, kept, windows.senders)
-
-    paper, ranks, rows = load_settings("paper"), Ranks(0, 1, torch.device(device)), []
-    batches = [cut(windows) for windows in islice(files.batches(32768 if on_gpu else 2048, seed=0), 20)]
-    network = network_for(paper, vocabulary, device)
-    peer = Padded(len(vocabulary), paper.model.character_width, paper.model.gru_units).to(device)
-    ours = rate(training(Objective(network, paper.train), make_optimisers(network, paper.train, 1), batches, ranks))
-    theirs = rate(training(peer, [torch.optim.Adam(peer.parameters(), fused=True)], batches, ranks))
-    rows.append(("Train the paper's model, comments/s", ours, theirs))
-
-    for name, settings in (("the paper's model", paper), ("the default model", load_settings())):
-        encoder = GruEncoder(network_for(settings, vocabulary, device), vocabulary, True)
-        peer = Padded(len(vocabulary), settings.model.character_width, settings.model.gru_units).to(device)
-
-        @torch.no_grad()
-        def encode_padded(some: list[str], peer: Padded = peer) -> np.ndarray:
-            return F.normalize(peer.encode(vocabulary.tokenise(some))[0]).cpu().numpy()
-
-        theirs = max(rate(encoding(encode_padded, texts, size)) for size in ((4096, 32768) if on_gpu else (256, 1024)))
-        rows.append((f"Encode with {name}, texts/s", rate(encoding(encoder.encode, texts, 32768)), theirs))
-    figures = [(name, f"{ours:,.0f}", f"{theirs:,.0f}", f"{ours / theirs:.1f}") for name, ours, theirs in rows]
-    print(table(["", "danvec", "Padded nn.GRU", "Ratio"], figures))
+    run = finished_run(arguments.store)
+    corpus, texts = load_corpus(run), read_part(parts_in(run.work / "prepare" / "texts")[-1])["text"].to_list()
+    rates = {"Train the paper's model, comments/s": training_rates(corpus, Ranks(0, 1, torch.device(arguments.device)))}
+    vocabulary = replace(corpus.vocabulary, max_tokens=MAX_TOKENS)
+    for name, profile in (("the paper's model", "paper"), ("the default model", "default")):
+        model = load_settings(profile).model
+        rates[f"Encode with {name}, texts/s"] = encoding_rates(model, vocabulary, texts, arguments.device)
+    rows = [(name, f"{ours:,.0f}", f"{theirs:,.0f}", f"{ours / theirs:.1f}") for name, (ours, theirs) in rates.items()]
+    print(table(["", "danvec", "Padded nn.GRU", "Ratio"], rows))
 
 
 if __name__ == "__main__":

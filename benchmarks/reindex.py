@@ -2,15 +2,11 @@
 
     python benchmarks/reindex.py CORPUS_FOLDER NEW_FOLDER [--set KEY=VALUE]...
 
-Half of the new comments are whole videos, and half are late comments scattered over all the others. The first
-table is that of pipeline.py, for the run on the other 99%.
+Half of the new comments are whole videos, and half are late comments scattered over all the others.
 """
 
 import argparse
 import shutil
-import subprocess
-import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +14,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from pipeline import stages
+from timing import python
 
 import danvec
 from danvec.jobs.report import table
@@ -41,18 +39,6 @@ def split(corpus: Path, folder: Path) -> None:
             pq.write_table(pa.table(batch), folder / name / f"{part}.parquet")
 
 
-def danvec_seconds(*arguments: object, launcher: tuple[str, ...] = ("-m", "danvec")) -> dict[str, float]:
-    """Each stage's time, and the whole command's."""
-    started = time.monotonic()
-    log = subprocess.run([sys.executable, *launcher, *map(str, arguments)], stderr=subprocess.PIPE, text=True)
-    sys.stderr.write(log.stderr)
-    log.check_returncode()
-    finished = (
-        line.removesuffix(" s").split(": finished in ") for line in log.stderr.splitlines() if ": finished" in line
-    )
-    return {stage: float(seconds) for stage, seconds in finished} | {"whole": time.monotonic() - started}
-
-
 def quality(folder: Path, queries: list[str]) -> tuple[pd.DataFrame, np.ndarray]:
     """The current release's texts, and the true scores of the ten nearest that it finds for each query."""
     releases, explainer = Store(locate(folder)).releases, danvec.load(folder)
@@ -70,19 +56,17 @@ def main() -> None:
     arguments, options = parser.parse_known_args()
     folder, store = arguments.folder, arguments.folder / "store"
     split(arguments.corpus, folder)
-    full = danvec_seconds(
-        "run", folder / "old", "--store", store, *options, launcher=(str(Path(__file__).with_name("pipeline.py")),)
-    )
+    full = python("-m", "danvec", "run", folder / "old", "--store", store, *options)
     shutil.rmtree(store / "work")
-    nightly = danvec_seconds("reindex", folder / "old", folder / "new", "--store", store, *options)
+    nightly = python("-m", "danvec", "reindex", folder / "old", folder / "new", "--store", store, *options).seconds
     queries = pd.read_parquet(folder / "new")["text"].sample(frac=1, random_state=0).head(_QUERIES).tolist()
     texts, scores = quality(store, queries)
-    danvec_seconds("reindex", "--rebuild", "--store", store, *options)
+    python("-m", "danvec", "reindex", "--rebuild", "--store", store, *options)
     rebuilt_texts, rebuilt_scores = quality(store, queries)
-    cost = sum(full[stage] for stage in _FULL)
+    cost = sum(end - start for stage, (start, end) in stages(full).items() if stage in _FULL)
     rows = [
         (f"{' + '.join(_FULL)}, seconds", f"{cost:.0f}"),
-        ("reindex, whole command", f"{nightly['whole']:.1f} ({nightly['whole'] / cost:.1%})"),
+        ("reindex, whole command", f"{nightly:.1f} ({nightly / cost:.1%})"),
         ("Same texts, spellings and counts as a rebuild", texts.equals(rebuilt_texts)),
         ("Mean similarity of the ten nearest: reindexed, rebuilt", f"{scores.mean():.4f}, {rebuilt_scores.mean():.4f}"),
     ]

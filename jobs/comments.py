@@ -22,15 +22,19 @@ def captured_comments(run: Run) -> Frames:
 
 def by_video(run: Run, captured: Frames, rows: int) -> Frames:
     """A video is one task's work, so one that would not fit is refused before any memory is spent on it."""
-    if rows > (most := run.settings.prepare.max_video_comments):
+    most, huge = run.settings.prepare.max_video_comments, {}
+    if rows > most:
         counts = regrouped(captured.map(lambda frame: frame.group_by("video_id").len()), "video_id", rows // 20)
         sizes = counts.map(lambda frame: frame.group_by("video_id").agg(pl.col("len").cast(pl.Int64).sum()))
-        for video, size in collected(sizes.map(lambda frame: frame.filter(pl.col("len") > most))).rows():
-            raise DanvecError(
-                f"Video {video} has {size:,} comments, more than prepare.max_video_comments = {most}. "
-                "Raise that setting, and allow a task 1 GB of memory for each million."
-            )
-    return regrouped(captured.map(identified), "video_id", rows)
+        huge = dict(collected(sizes.map(lambda frame: frame.filter(pl.col("len") > most))).rows())
+    if refused := huge.keys() - set(run.store.removed["videos"]):
+        raise DanvecError(
+            f"Video {min(refused)} has {huge[min(refused)]:,} rows, more than prepare.max_video_comments = {most}. "
+            "Remove the video, or raise that setting and allow a task 1 GB of memory for each million."
+        )
+    # The rows of a removed video need only be counted, and for that they need not stay together.
+    key = pl.when(pl.col("video_id").is_in(list(huge))).then("text").otherwise("video_id")
+    return regrouped(captured.map(identified), key, rows)
 
 
 def judged(videos: pl.DataFrame, rules: PrepareSettings, removals: Removals) -> tuple[pl.DataFrame, Account]:

@@ -1,23 +1,28 @@
 """Score the model and the index on the test split, searching only texts seen in training."""
 
 import math
+from functools import partial
 from typing import Any
 
 import pandas as pd
+import polars as pl
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from danvec.jobs.context import Outcome, Run, say
+from danvec.jobs.frames import read_frames, reduced
 from danvec.jobs.pipeline import submit
 from danvec.jobs.report import show
-from danvec.jobs.session import read_table, slots
+from danvec.jobs.session import on_executors, read_table, slots
 from danvec.model.baselines import BagOfWords, TfIdf
-from danvec.model.exhibits import make_exhibits
-from danvec.model.index import Index, Shard
+from danvec.model.corpus.judging import KEPT
+from danvec.model.index import Shard
 from danvec.model.metrics import MIN_POOL, POOL, fluency_ngrams, in_whole_pools
 from danvec.model.scoring import METRICS, Encoder, intervals, rank_moments, recall_draws, summarise
 from danvec.store.account import Account
+from danvec.store.parts import parts_in
 from danvec.store.work import Work
+from danvec.udfs.answers import exhibited
 from danvec.udfs.search import scored
 from danvec.udfs.text import ngrams_found
 
@@ -52,19 +57,18 @@ def main(run: Run) -> Outcome:
 
 
 def write_exhibits(work: Work, shards: list[Shard]) -> None:
-    """The driver needs only the attested shards, or of a tiny corpus its one shard, and a few videos."""
-    from danvec.model.encoder import GruEncoder
+    """One task draws them from one shard, an attested one if there is any, and from a few videos."""
 
-    shown = [shard for shard in shards if shard.attested] or shards[:1]
-    index = Index((work / "index").fetched(*(name for s in shown for name in (s.name, s.table))), shown)
-    comments = read_table(work / "prepare" / "comments").where(F.col("dropped").isNull())
-    sizes = comments.groupBy("video_id").count().where(F.col("count") <= _MAX_TIMELINE_COMMENTS)
-    busiest = [row.video_id for row in sizes.orderBy(F.desc("count"), "video_id").head(_TIMELINES)]
-    videos: pd.DataFrame = comments.where(F.col("video_id").isin(busiest)).toPandas()
-    exhibits = make_exhibits(
-        GruEncoder.load((work / "train" / "model").fetched()), index, videos.sort_values(["offset_s", "draw"])
-    )
-    (work / "evaluate" / "exhibits.json").write_record(exhibits)
+    def busiest(comments: pl.DataFrame) -> pl.DataFrame:
+        sizes = comments.group_by("video_id").len().filter(pl.col("len") <= _MAX_TIMELINE_COMMENTS)
+        chosen = sizes.sort(["len", "video_id"], descending=[True, False]).head(_TIMELINES)
+        return comments.join(chosen, on="video_id", how="semi")
+
+    each = read_frames(parts_in(work / "prepare" / "comments")).map(lambda frame: busiest(frame.filter(KEPT)))
+    videos = reduced(each, lambda *both: busiest(pl.concat(both)))
+    shard, version = max(shards, key=lambda shard: shard.attested), work.receipt("train").id
+    draw = partial(exhibited, model=work / "train" / "model", version=version, index=work / "index", shard=shard)
+    (work / "evaluate" / "exhibits.json").write_record(*on_executors(draw, [videos]))
 
 
 def score_baselines(moments: DataFrame, corpus: DataFrame) -> dict[str, Any]:

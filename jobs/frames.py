@@ -7,8 +7,9 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeAlias, TypeVar
 
+import numpy as np
 import polars as pl
-from pyspark import RDD
+from pyspark import RDD, StorageLevel
 
 from danvec.jobs.session import slots, spark
 from danvec.model.corpus.hashing import hashed
@@ -40,8 +41,8 @@ def scan_frames(files: Sequence[Location], columns: list[str] | None = None) -> 
     return spark().sparkContext.parallelize(files, max(1, min(len(files), 8 * slots()))).flatMap(scan)
 
 
-def regrouped(frames: Frames, key: str, rows: int) -> Frames:
-    """One frame a task, which holds all the rows of its keys. `rows` need only be an estimate."""
+def regrouped(frames: Frames, key: str | pl.Expr, rows: int) -> Frames:
+    """One frame a task, which holds all the rows of its keys. `rows` sets the number of tasks."""
     tasks = math.ceil(max(rows, 1) / _ROWS_PER_TASK)
     if tasks > 1:
         tasks = math.ceil(tasks / slots()) * slots()
@@ -60,9 +61,21 @@ def regrouped(frames: Frames, key: str, rows: int) -> Frames:
 
 def among(frames: Frames, wanted: Frames, keys: list[str], invert: bool = False) -> Frames:
     """The rows whose keys are `wanted`, with no shuffle. The driver holds a hash for each, and those can collide."""
-    hashes = wanted.map(lambda frame: frame.select(hashed(*keys).unique()).to_series()).collect()
-    shared = spark().sparkContext.broadcast(pl.concat([pl.Series(dtype=pl.Int64), *hashes]).implode())
-    return frames.map(lambda frame: frame.filter(hashed(*keys).is_in(shared.value) != invert))
+    hashes = wanted.map(lambda frame: frame.select(hashed(*keys).unique()).to_series().to_numpy()).collect()
+    # Sorted once, they need no hash table for each frame. No hash is -1, which keeps the array from being empty.
+    shared = spark().sparkContext.broadcast(np.sort(np.concatenate([[-1], *hashes])))
+
+    def keep(frame: pl.DataFrame) -> pl.DataFrame:
+        found = frame.select(hashed(*keys)).to_series().to_numpy()
+        return frame.filter((shared.value[shared.value.searchsorted(found, "right") - 1] == found) != invert)
+
+    return frames.map(keep)
+
+
+def counted(frames: Frames) -> tuple[Frames, int]:
+    """The frames, kept on disk so that they are not made again, and their rows."""
+    kept = frames.persist(StorageLevel.DISK_ONLY)
+    return kept, kept.map(len).sum()
 
 
 def each_numbered(frames: Frames, function: Callable[[pl.DataFrame, int], T]) -> list[T]:

@@ -1,7 +1,6 @@
 """Each video's highlights: `danvec highlights`, or `spark-submit jobs/highlights.py`."""
 
 import argparse
-from collections import Counter
 
 import polars as pl
 import pyarrow as pa
@@ -11,6 +10,7 @@ from danvec.conf.settings import PrepareSettings
 from danvec.jobs.arguments import configure_highlights
 from danvec.jobs.comments import by_video, captured_comments, judged
 from danvec.jobs.context import Run, say
+from danvec.jobs.frames import counted
 from danvec.jobs.pipeline import submit
 from danvec.jobs.reach import release_parts
 from danvec.jobs.report import deliver
@@ -22,7 +22,6 @@ from danvec.udfs.answers import highlighted
 
 # A video is one task's work, and its texts' vectors must fit in that task's memory.
 _MAX_COMMENTS = 300_000
-_USUAL_COMMENTS = 10_000
 
 
 def main(arguments: argparse.Namespace) -> None:
@@ -32,27 +31,25 @@ def main(arguments: argparse.Namespace) -> None:
     release, removals = run.store.releases.current(), Removals(**run.store.removed)
     captured, rows, wanted = captured_comments(run), run.store.comments.rows(), arguments.video
     if wanted:
-        captured = captured.map(lambda frame: frame.filter(pl.col("video_id").is_in(wanted)))
-        rows = min(rows, len(wanted) * _USUAL_COMMENTS)
+        captured, rows = counted(captured.map(lambda frame: frame.filter(pl.col("video_id").is_in(wanted))))
     # Short comments make a reaction, whatever lengths the model was trained on.
     rules = PrepareSettings(fold_repeats=release.stages["prepare"]["settings"]["prepare"]["fold_repeats"])
     with release_parts(run, release, [release.model]) as parts:
         model, version, settings = parts / release.model, release.model, run.settings.highlights
 
-        def find(videos: pl.DataFrame) -> tuple[pa.Table, Account, set[str]]:
+        def find(videos: pl.DataFrame) -> tuple[pa.Table, pl.Series]:
             comments, _ = judged(videos, rules, removals)
-            found = highlighted(thinned(comments.filter(KEPT)), model, version, settings)
-            names = set(videos["video_id"].unique())
-            without = names.difference(found["video_id"].to_pylist())
-            reasons = Counter("removed" if name in removals.videos else "without_highlight" for name in without)
-            return found, Account("videos", len(names), len(names - without), reasons), names.intersection(wanted or ())
+            return highlighted(thinned(comments.filter(KEPT)), model, version, settings), videos["video_id"].unique()
 
-        tables, accounts, present = zip(*by_video(run, captured, rows).map(find).collect(), strict=True)
-    if absent := set(wanted or ()).difference(*present):
+        tables, names = zip(*by_video(run, captured, rows).map(find).collect(), strict=True)
+    videos = pl.concat(names).unique()
+    if absent := set(wanted).difference(videos):
         raise DanvecError(f"{run.store.location} holds no video {min(absent)}.")
     table = pa.concat_tables(tables).sort_by([("video_id", "ascending"), ("start_s", "ascending")])
     deliver(table, arguments.output)
-    say(f"highlights: {len(table):,} found; {Account.total(accounts)}")
+    with_any, removed = len(table["video_id"].unique()), len(removals.videos.intersection(videos))
+    reasons = {"removed": removed, "without_highlight": len(videos) - with_any - removed}
+    say(f"highlights: {len(table):,} found; {Account('videos', len(videos), with_any, reasons)}")
 
 
 def thinned(comments: pl.DataFrame) -> pl.DataFrame:

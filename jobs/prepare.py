@@ -90,7 +90,8 @@ def split_comments(
 
     each = collected(read_frames(parts, ["video_id", "draw", "dropped"]).map(sizes))
     totals = each.group_by("split").agg(pl.all().cast(pl.Int64).sum()).sort("split")
-    if totals.filter(split="train")["judged"].sum() < _MIN_TRAINING_SHARE * sum(totals["judged"]):
+    training_share = sum(totals.filter(split="train")["judged"]) / sum(totals["judged"])
+    if settings.split_by == "video" and training_share < _MIN_TRAINING_SHARE:
         # With a handful of videos, the hash can hold out most of what there is to learn from.
         return split_comments(parts, settings.model_copy(update={"test_share": 0, "validation_share": 0}), rows)
     comments = read_frames(parts).map(lambda frame: with_split(frame.filter(KEPT), settings, originals))

@@ -33,7 +33,7 @@ from danvec.udfs.index import Embedded, revise_shard
 from danvec.udfs.tables import write_texts
 
 # The driver holds a hash of each new comment. With more than this, every shard is built again.
-_MAX_NEW_COMMENTS = 50_000_000
+_MAX_NEW_COMMENTS = 20_000_000
 
 
 def main(run: Run) -> Outcome:
@@ -116,7 +116,7 @@ def revise_shards(run: Run, base: Manifest, parts: Location, counted: Recount, f
     revised = on_executors(revise, [(shard, shard in dissolved) for shard in listing])
     news = scan_frames(parts_in(counted.news)).map(lambda frame: frame.with_columns(carried=pl.lit(None, pl.Boolean)))
     held = scan_frames([folder / each.held for each in revised])
-    rows = counted.account.rows_out + sum(shard.texts for shard in dissolved)
+    rows = counted.most_news + sum(shard.texts for shard in dissolved)
     is_homeless = pl.col("carried").fill_null((pl.col("count") > 0) & pl.col("text").is_unique())
     homeless = regrouped(news + held, "text", rows).map(lambda frame: frame.filter(is_homeless).drop("carried"))
     each_numbered(homeless, partial(write_texts, folder=folder / "texts"))

@@ -1,8 +1,10 @@
-"""Explain texts and find highlights, on executors."""
+"""Explain texts, find highlights and choose what the report shows, on executors."""
 
 from collections.abc import Iterator
 from dataclasses import asdict
+from typing import Any
 
+import pandas as pd
 import polars as pl
 import pyarrow as pa
 from pyspark.sql import DataFrame
@@ -11,6 +13,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from danvec.conf import machine
 from danvec.conf.settings import HighlightSettings
 from danvec.model.answers import EXPLANATIONS, explanation_table
+from danvec.model.exhibits import make_exhibits
 from danvec.model.highlights import find_highlights
 from danvec.model.index import Index, Shard
 from danvec.model.removals import Removals
@@ -50,8 +53,17 @@ def highlighted(comments: pl.DataFrame, model: Location, version: str, settings:
     """The highlights of whole videos."""
     rows = []
     for (name,), video in comments.sort("offset_s", "draw").group_by("video_id"):
-        crowd = video.select("offset_s", "text", pl.col("sender").rank("dense")).to_pandas()
-        for found in find_highlights(crowd, worker_encoder(model, version), settings):
+        for found in find_highlights(_for_highlights(video), worker_encoder(model, version), settings):
             shown = video["posted"].gather(found.rows).to_list()
             rows.append({"video_id": name, **asdict(found), "comments": shown})
     return pa.Table.from_pylist(rows, _HIGHLIGHTS)
+
+
+def exhibited(videos: pl.DataFrame, model: Location, version: str, index: Location, shard: Shard) -> dict[str, Any]:
+    searched = Index(index.fetched(shard.name, shard.table), [shard])
+    return make_exhibits(worker_encoder(model, version), searched, _for_highlights(videos.sort("offset_s", "draw")))
+
+
+def _for_highlights(comments: pl.DataFrame) -> pd.DataFrame:
+    """Senders are numbered, since pandas would round their hashes to floats wherever one is null."""
+    return comments.select("video_id", "offset_s", "text", "posted", pl.col("sender").rank("dense")).to_pandas()

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator
 
+import polars as pl
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from danvec.model.text import ngrams, normalise
+from danvec.model.corpus.judging import normalise_all
+from danvec.model.text import ngrams
 
 
 def normalised(column: str, fold_repeats: bool) -> Column:
     @F.arrow_udf("string")  # type: ignore[call-overload]
     def normalise_batch(texts: pa.Array) -> pa.Array:
-        coded = texts.dictionary_encode()
-        distinct = [normalise(text, fold_repeats) for text in coded.dictionary.to_pylist()]
-        return pa.array(distinct, pa.string()).take(coded.indices)
+        return normalise_all(pl.Series(texts), fold_repeats).to_arrow().cast(pa.string())
 
     return normalise_batch(column)
 

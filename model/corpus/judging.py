@@ -15,8 +15,7 @@ KEPT = pl.col("dropped").is_null()
 
 def judge(comments: pl.DataFrame, settings: PrepareSettings, removals: Removals) -> pl.DataFrame:
     """Keeps the text as `posted`, and adds a `dropped` reason and a `draw`: a random number fixed by the content."""
-    text = _for_each(comments["text"], partial(normalise, fold_repeats=settings.fold_repeats), pl.String)
-    comments = comments.with_columns(posted="text", text=text)
+    comments = comments.with_columns(posted="text", text=normalise_all(comments["text"], settings.fold_repeats))
     length = pl.col("text").str.len_chars()
     reason = pl.when(is_removed(comments, removals, settings)).then(pl.lit("removed"))
     for name, applies in {
@@ -27,6 +26,10 @@ def judge(comments: pl.DataFrame, settings: PrepareSettings, removals: Removals)
         reason = reason.when(applies).then(pl.lit(name))  # type: ignore[assignment]
     draw = hashed("video_id", "offset_ms", "posted", "sender", "occurrence")
     return comments.select("video_id", "offset_s", "text", "posted", "sender", "batch", draw=draw, dropped=reason)
+
+
+def normalise_all(texts: pl.Series, fold_repeats: bool) -> pl.Series:
+    return _for_each(texts, partial(normalise, fold_repeats=fold_repeats), pl.String)
 
 
 def is_removed(rows: pl.DataFrame, removals: Removals, settings: PrepareSettings) -> pl.Series:

@@ -44,15 +44,18 @@ def test_the_split_can_be_worked_out_in_spark_sql(spark):
     assert (with_split(expected, PrepareSettings(), {})["split"] == "test").to_list() == expected["test"].to_list()
 
 
-def test_a_video_over_the_limit_is_refused_by_name(store):
-    def gather(most):
+def test_a_video_over_the_limit_is_refused_by_name_until_it_is_removed(store):
+    def gather(most, removed=()):
         run = Run.at(store, None, load_settings(overrides=[f"prepare.max_video_comments={most}"]))
+        run.store.removed = {"videos": removed}
         return frames.collected(by_video(run, captured_comments(run), run.store.comments.rows()))
 
-    largest = gather(10**9)["video_id"].value_counts()["count"].max()
-    assert len(gather(largest)) > largest
-    with pytest.raises(DanvecError, match=f"Video .+ has {largest:,} comments"):
+    sizes = gather(10**9)["video_id"].value_counts()
+    largest = sizes["count"].max()
+    assert len(gather(largest)) == sizes["count"].sum()
+    with pytest.raises(DanvecError, match=f"Video .+ has {largest:,} rows"):
         gather(largest - 1)
+    assert len(gather(largest - 1, sizes.filter(count=largest)["video_id"].to_list())) == sizes["count"].sum()
 
 
 def test_row_order_and_the_number_of_tasks_change_nothing(store, tmp_path, monkeypatch):
