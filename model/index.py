@@ -13,6 +13,8 @@ from danvec.conf.errors import DanvecError
 from danvec.model.searcher import Searcher
 from danvec.model.shard_table import TEXTS, ShardTable
 
+# Attested shards are small, and an explanation draws on far more of their results than the ten that tuning looks at.
+_ATTESTED_EFFORT = 3
 _HITS = pa.schema([*TEXTS, ("query", pa.int64()), ("score", pa.float32())])
 
 
@@ -30,7 +32,7 @@ class Shard:
     rows: int
     texts: int  # the rows that are not vacant
     comments: int
-    leaves_searched: int
+    leaves_searched: int  # for a usual query
     bytes: int  # that ScaNN reads into memory
 
     @property
@@ -87,7 +89,8 @@ class Index:
         searcher = self._searcher(shard)
         rows, scores = np.zeros((len(queries), k), np.int64), np.full((len(queries), k), -np.inf, np.float32)
         filtered = in_train or shard.texts < shard.rows
-        pending, depth, leaves = np.arange(len(queries)), 2 * k if filtered else k, shard.leaves_searched
+        pending, depth = np.arange(len(queries)), 2 * k if filtered else k
+        leaves = shard.leaves_searched * (_ATTESTED_EFFORT if shard.attested else 1)
         while len(pending):
             found, found_scores = searcher.search(queries[pending], depth, leaves)
             if filtered:

@@ -11,7 +11,7 @@ from numpy.lib.format import open_memmap
 from scann.partitioning.partitioner_pb2 import SerializedPartitioner
 from scann.proto.centers_pb2 import CentersForAllSubspaces
 
-from danvec.model.searcher import ROUNDED_FILE, rounded, rounded_type
+from danvec.model.searcher import CENTRES_FILE, ROUNDED_FILE, rounded, rounded_type
 
 _ROWS_AT_ONCE = 1024
 
@@ -20,6 +20,7 @@ def fill(vectors: np.ndarray, folder: Path) -> None:
     """Replace the sample's rows in ScaNN's files. A row has a leaf, and a code for each pair of dimensions."""
     tree = SerializedPartitioner.FromString((folder / "serialized_partitioner.pb").read_bytes()).kmeans.kmeans_tree
     centres = np.array([centre.dimension for centre in tree.root.centers], np.float32)
+    np.save(folder / CENTRES_FILE, centres)
     pairs = CentersForAllSubspaces.FromString((folder / "ah_codebook.pb").read_bytes()).subspace_centers
     codebook = np.array([[point.feature_value_float for point in pair.center] for pair in pairs], np.float32).T.copy()
 
