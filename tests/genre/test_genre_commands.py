@@ -117,7 +117,7 @@ def test_a_missing_or_damaged_model_is_named(genre, ngram_model, film_table, tmp
 
 
 def test_the_output_never_replaces_the_input(genre, ngram_model, film_table):
-    with pytest.raises(SystemExit, match="would replace the input"):
+    with pytest.raises(SystemExit, match="would overwrite the input"):
         genre("predict", film_table, "--model", ngram_model, "--output", film_table)
 
 
