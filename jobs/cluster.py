@@ -16,7 +16,7 @@ from danvec.conf.errors import DanvecError
 from danvec.conf.loading import load_settings
 from danvec.conf.settings import Settings
 from danvec.conf.topics import DEFAULT_METHOD, MAX_TOPICS, REPRESENTATIONS
-from danvec.jobs.context import say
+from danvec.jobs.context import expect_little_java_work, say
 from danvec.jobs.pipeline import submit
 from danvec.jobs.report import table
 from danvec.jobs.session import slots, write_table
@@ -31,12 +31,18 @@ from danvec.store.files import drafted
 from danvec.store.results import check_output, write_result
 from danvec.udfs.topics import with_topics
 
+_SMALL_BYTES = 10 << 20
+
 
 def main(arguments: argparse.Namespace) -> None:
     settings = load_settings(arguments.profile, arguments.set)
     inputs = (arguments.videos, arguments.queries, arguments.clicks, arguments.comments)
     check_output(arguments.output, *inputs)
     check_output(_topics_file(arguments.output), *inputs)
+    if not arguments.store and all(
+        path.is_file() and path.stat().st_size < _SMALL_BYTES for path in filter(None, inputs)
+    ):
+        expect_little_java_work()
     topics = _reuse(arguments, settings) if arguments.from_model else _find(arguments, settings)
     rows = [(row["topic"], f"{row['size']:,}", " ".join(row["keywords"])) for row in topics.to_pylist()]
     print(table(["Topic", "Videos", "Keywords"], rows))

@@ -69,6 +69,11 @@ def is_submitted() -> bool:
     return "PYSPARK_GATEWAY_PORT" in os.environ
 
 
+def expect_little_java_work() -> None:
+    """Call it before Spark starts. Java's optimising compiler and default collector cost more than they save."""
+    os.environ.setdefault("SPARK_SUBMIT_OPTS", "-XX:TieredStopAtLevel=1 -XX:+UseParallelGC")
+
+
 def say(message: str) -> None:
     """Progress goes to stderr, and under torchrun from the first rank alone."""
     if os.environ.get("RANK", "0") == "0":

@@ -13,7 +13,7 @@ from pyspark.sql import functions as F
 from danvec.conf.errors import DanvecError
 from danvec.formats.user_table import read_user_table
 from danvec.jobs.arguments import configure_bulk_explain
-from danvec.jobs.context import Run, say
+from danvec.jobs.context import Run, expect_little_java_work, say
 from danvec.jobs.pipeline import submit
 from danvec.jobs.reach import release_parts
 from danvec.jobs.session import read_table, slots, spark, write_table
@@ -30,6 +30,7 @@ _QUERIES_PER_TASK = 200_000
 def main(arguments: argparse.Namespace) -> None:
     run, column, as_csv = Run.from_arguments(arguments), arguments.column, arguments.output.lower().endswith(".csv")
     check_k(arguments.k)
+    expect_little_java_work()
     release = run.store.releases.current()
     if as_csv:
         check_output(Path(arguments.output), Path(arguments.table))

@@ -9,7 +9,7 @@ from danvec.conf.errors import DanvecError
 from danvec.conf.settings import PrepareSettings
 from danvec.jobs.arguments import configure_highlights
 from danvec.jobs.comments import by_video, captured_comments, judged
-from danvec.jobs.context import Run, say
+from danvec.jobs.context import Run, expect_little_java_work, say
 from danvec.jobs.frames import counted
 from danvec.jobs.pipeline import submit
 from danvec.jobs.reach import release_parts
@@ -28,6 +28,7 @@ def main(arguments: argparse.Namespace) -> None:
     run = Run.from_arguments(arguments)
     if arguments.output:
         check_output(arguments.output)
+    expect_little_java_work()
     release, removals = run.store.releases.current(), Removals(**run.store.removed)
     captured, rows, wanted = captured_comments(run), run.store.comments.rows(), arguments.video
     if wanted:

@@ -13,7 +13,7 @@ from functools import partial
 from typing import Any
 
 from danvec.conf.errors import DanvecError, exit_on_error
-from danvec.jobs.context import Outcome, Run, add_run_arguments, is_submitted, say
+from danvec.jobs.context import Outcome, Run, add_run_arguments, expect_little_java_work, is_submitted, say
 from danvec.jobs.inputs import require_files
 from danvec.store.work import CHAIN, Receipt
 
@@ -65,6 +65,7 @@ def run_stages(run: Run, stages: Sequence[str]) -> None:
         require_files(run)
     else:
         run.store.input_id()
+    expect_little_java_work()
     with ExitStack() as locks:
         if _WRITE_THE_STORE.intersection(stages):
             locks.enter_context(run.store.writing())

@@ -105,8 +105,6 @@ def _this_machine() -> SparkConf:
         [
             ("spark.master", f"local[{machine.cores()}]"),
             ("spark.driver.memory", f"{heap_mb}m"),
-            # Python does most of the work. Java's optimising compiler and default collector cost more than they save.
-            ("spark.driver.defaultJavaOptions", "-XX:TieredStopAtLevel=1 -XX:+UseParallelGC"),
             ("spark.ui.enabled", "false"),
         ]
     )
