@@ -1,3 +1,4 @@
+import pickle
 from collections import Counter, defaultdict
 
 import polars as pl
@@ -86,6 +87,14 @@ def test_a_partner_is_other_words_by_another_sender_in_the_same_moment():
     (moment,) = grouping.moments(comments(rows), "test").to_dicts()
     assert (moment["video_id"], {moment["query"], moment["partner"]}) == ("good", {"a", "b"})
     assert moment["context"] == [moment["partner"]]
+
+
+def test_a_sample_of_moments_carries_none_of_the_other_comments():
+    rows = [(f"v{n // 10}", 1.0, f"comment number {n} of a long corpus", n) for n in range(20_000)]
+    table = comments(rows).with_columns(split=pl.when(video_id="v7").then("split").otherwise(pl.lit("train")))
+    sample = grouping.moments(table, "test")
+    assert len(sample) == 1
+    assert len(pickle.dumps(sample)) < 20_000
 
 
 @given(st.lists(st.tuples(st.sampled_from("vwxyz"), st.sampled_from(["ab", "AB", "Ab", "c", "d"])), max_size=25))
