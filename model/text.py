@@ -11,7 +11,8 @@ _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\u
 _BREAK = re.compile(r"[\x00-\x1f\x7f-\x9f]|(?<![a-z])/n")
 # Zeros are spared, since 10000 is not 1000.
 _LONG_RUN = re.compile(r"([^0])\1{3,}")
-_REPEATED_PHRASE = re.compile(r"((?!00).{2,8}?)\1{2,}")
+LONGEST_PHRASE = 8
+_REPEATED_PHRASE = re.compile(rf"((?!00).{{2,{LONGEST_PHRASE}}}?)\1{{2,}}")
 
 
 def normalise(text: str, fold_repeats: bool = True) -> str:

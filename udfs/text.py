@@ -7,7 +7,7 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from danvec.model.corpus.judging import normalise_all
+from danvec.model.corpus.normalising import normalise_all
 from danvec.model.text import ngrams
 
 

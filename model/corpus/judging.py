@@ -1,14 +1,11 @@
 """Normalise comments, and say which are left out and why."""
 
-from collections.abc import Callable
-from functools import partial
-
 import polars as pl
 
 from danvec.conf.settings import PrepareSettings
 from danvec.model.corpus.hashing import hashed
+from danvec.model.corpus.normalising import for_each, normalise_all
 from danvec.model.removals import Removals
-from danvec.model.text import normalise
 
 KEPT = pl.col("dropped").is_null()
 
@@ -28,18 +25,8 @@ def judge(comments: pl.DataFrame, settings: PrepareSettings, removals: Removals)
     return comments.select("video_id", "offset_s", "text", "posted", "sender", "batch", draw=draw, dropped=reason)
 
 
-def normalise_all(texts: pl.Series, fold_repeats: bool) -> pl.Series:
-    return _for_each(texts, partial(normalise, fold_repeats=fold_repeats), pl.String)
-
-
 def is_removed(rows: pl.DataFrame, removals: Removals, settings: PrepareSettings) -> pl.Series:
     in_video = rows["video_id"].is_in(list(removals.videos))
     if not removals.texts:
         return in_video
-    return in_video | _for_each(rows["text"], removals.lists if settings.fold_repeats else removals.covers, pl.Boolean)
-
-
-def _for_each(texts: pl.Series, function: Callable[[str], object], kind: type[pl.DataType]) -> pl.Series:
-    """Calls `function` once for each distinct text."""
-    coded = texts.to_arrow(compat_level=pl.CompatLevel.oldest()).dictionary_encode()
-    return pl.Series(list(map(function, coded.dictionary.to_pylist())), dtype=kind).gather(coded.indices.to_numpy())
+    return in_video | for_each(rows["text"], removals.lists if settings.fold_repeats else removals.covers, pl.Boolean)

@@ -1,11 +1,13 @@
 import unicodedata
 
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from danvec.model import text as rules
+from danvec.model.corpus.normalising import normalise_all
 from danvec.model.text import normalise
 from danvec.model.vocabulary import Vocabulary
 
@@ -50,6 +52,22 @@ def test_the_short_cuts_change_no_result(text):
     plain = unicodedata.normalize("NFKC", rules._INVISIBLE.sub("", text)).lower()
     plain = " ".join(rules._BREAK.sub(" ", plain).split())
     assert normalise(text) == rules._REPEATED_PHRASE.sub(r"\1\1", rules._LONG_RUN.sub(r"\1\1\1", plain))
+
+
+PIECES = st.text() | st.text("aＡ0哈/nN \0\n\u3000\u200bｶﾞe\u0301Σㄱㅏ가\u11a8…", max_size=9)
+REPEATED = st.lists(st.builds(str.__mul__, PIECES, st.integers(1, 4)), max_size=2).map("".join)
+
+
+@given(st.lists(REPEATED), st.booleans())
+def test_a_column_is_normalised_as_each_of_its_texts_is(texts, fold_repeats):
+    expected = [normalise(text, fold_repeats) for text in texts]
+    assert normalise_all(pl.Series(texts, dtype=pl.String), fold_repeats).to_list() == expected
+
+
+def test_a_column_keeps_every_pair_of_characters_that_unicode_joins():
+    pairs = [unicodedata.normalize("NFD", chr(point)) for point in range(0xE000, 0x20000)]
+    pairs += [unicodedata.normalize("NFD", chr(point)) for point in range(0xD800)]
+    assert normalise_all(pl.Series(pairs), True).to_list() == list(map(normalise, pairs))
 
 
 def test_scripts_share_a_token_and_pool_their_counts():
