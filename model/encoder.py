@@ -17,8 +17,8 @@ from danvec.model import text as rules
 from danvec.model.network import Network
 from danvec.model.vocabulary import Tokens, Vocabulary
 
-# A batch is large enough to share out the cost of each call, and its states still fit in the processor's cache.
-_MIN_BATCH, _MAX_BATCH, _BATCH_UNITS = 2048, 8192, 1 << 18
+# Large enough to share out the cost of each call.
+_BATCH = 8192
 
 
 class OtherTextRules(DanvecError):
@@ -84,6 +84,5 @@ class GruEncoder:
         return cls(network, vocabulary, description["normalisation"]["fold_repeats"])
 
     def _batches(self, texts: Sequence[str]) -> Iterator[tuple[int, Tokens]]:
-        size = min(max(_BATCH_UNITS // max(1, self.network.settings.gru_units), _MIN_BATCH), _MAX_BATCH)
-        for start in range(0, len(texts), size):
-            yield start, self.vocabulary.tokenise(texts[start : start + size])
+        for start in range(0, len(texts), _BATCH):
+            yield start, self.vocabulary.tokenise(texts[start : start + _BATCH])

@@ -12,6 +12,8 @@ from torch.nn import functional as F
 
 from danvec.model.vocabulary import Tokens
 
+_MIN_FUSED_UNITS, _MIN_FUSED_NODES = 64, 4096
+
 
 class CharacterGru(nn.Module):
     """The same function as `nn.GRU` over an embedding, several times as fast on short texts."""
@@ -32,18 +34,30 @@ class CharacterGru(nn.Module):
         # The input's share of the gates depends on the character alone, so it is worked out once for each.
         present = np.bincount(tree.ids) > 0
         table = self.gate_inputs(on_device(np.flatnonzero(present)))
-        inputs = on_device((np.cumsum(present) - 1)[tree.ids])
+        inputs = (np.cumsum(present) - 1)[tree.ids]
+        if initial is None and _is_bulk_work(table, len(inputs)):
+            from danvec.model.gru_fused import fused_states
+
+            cuts = np.cumsum(tree.widths[:-1], dtype=int)
+            levels = zip(np.split(inputs, cuts), np.split(tree.parents, cuts), strict=True)
+            states = fused_states(self.from_state, table, levels, len(inputs))
+        else:
+            states = self._states(table, on_device(inputs), on_device(tree.parents), tree.widths, initial)
+        wanted = tree.nodes if every_state else tree.nodes[np.cumsum(tokens.lengths) - 1]
+        return states.index_select(0, on_device(wanted))
+
+    def _states(
+        self, table: Tensor, inputs: Tensor, parents: Tensor, widths: list[int], initial: Tensor | None
+    ) -> Tensor:
+        states = [table.new_zeros(1, self.units) if initial is None else initial.to(table.dtype)]
         # One lookup for all levels has one gradient for the table. One for each level stays in the processor's cache.
         if table.requires_grad:
-            levels: Iterable[Tensor] = F.embedding(inputs, table).split(tree.widths)
+            levels: Iterable[Tensor] = F.embedding(inputs, table).split(widths)
         else:
-            levels = (F.embedding(level, table) for level in inputs.split(tree.widths))
-
-        states = [table.new_zeros(1, self.units) if initial is None else initial.to(table.dtype)]
-        for level, parents in zip(levels, on_device(tree.parents).split(tree.widths), strict=True):
-            states.append(self.step(level, states[-1].index_select(0, parents)))
-        wanted = tree.nodes if every_state else tree.nodes[np.cumsum(tokens.lengths) - 1]
-        return torch.cat(states[1:]).index_select(0, on_device(wanted))
+            levels = (F.embedding(level, table) for level in inputs.split(widths))
+        for level, above in zip(levels, parents.split(widths), strict=True):
+            states.append(self.step(level, states[-1].index_select(0, above)))
+        return torch.cat(states[1:])
 
     def gate_inputs(self, ids: Tensor) -> Tensor:
         return self.from_input(self.embedding(ids))
@@ -84,6 +98,13 @@ class _PrefixTree:
         parents = np.concatenate([roots, places.ravel()])[fresh]
         nodes = places.ravel()[cells] + (np.cumsum(widths) - widths)[tokens.positions]
         return cls(widths.tolist(), grid.ravel()[fresh], parents, nodes)
+
+
+def _is_bulk_work(table: Tensor, nodes: int) -> bool:
+    """Compiling the fused steps takes a second, which a narrow GRU would not repay, and they run on one core."""
+    is_plain = table.is_cpu and table.dtype == torch.float32 and not table.requires_grad
+    is_large = table.shape[1] >= 3 * _MIN_FUSED_UNITS and nodes >= _MIN_FUSED_NODES
+    return is_plain and torch.get_num_threads() == 1 and is_large
 
 
 def _tanh(values: Tensor) -> Tensor:

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -51,6 +53,20 @@ def test_sharing_prefixes_changes_no_state_and_no_gradient(texts, ordered):
     )
     with torch.no_grad():
         torch.testing.assert_close(gru(tokens), apart[np.cumsum(tokens.lengths) - 1])
+
+
+@pytest.mark.parametrize("scale", [0.3, 3, 100])
+def test_the_fused_steps_give_the_same_states_even_when_gates_saturate(scale, request):
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(1)
+    random, gru = np.random.default_rng(0), CharacterGru(7, 5, 68)
+    nn.init.normal_(gru.embedding.weight, std=scale)
+    tokens = VOCABULARY.tokenise(sorted("".join(random.choice(list("abcdef"), 1 + n % 8)) for n in range(4000)))
+    plain = gru(tokens, every_state=True)
+    with torch.no_grad():
+        fused = gru(tokens, every_state=True)
+    assert not torch.equal(fused, plain)
+    torch.testing.assert_close(fused, plain, atol=1e-5, rtol=0)
 
 
 def test_the_tables_gradient_is_the_mean_of_the_ranks_true_ones(network):
