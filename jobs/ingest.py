@@ -12,7 +12,7 @@ from danvec.jobs.session import on_executors, slots
 from danvec.store.account import Account
 from danvec.store.files import unique_name
 from danvec.store.input_file import InputFile
-from danvec.udfs.read import write_part
+from danvec.udfs.read import ingest_files
 
 _TASK_BYTES = 256 << 20
 
@@ -26,7 +26,7 @@ def main(run: Run) -> Outcome:
     fresh = unseen(fingerprints, {content for batch in sources for content in batch})
     numbers = captures({str(file): content for file, content in fresh.items()}, (batch.values() for batch in sources))
     batch = unique_name("batch")
-    read = partial(write_part, folder=log.folder / batch, batch=len(log.batches), settings=run.settings.read)
+    read = partial(ingest_files, folder=log.folder / batch, batch=len(log.batches), settings=run.settings.read)
     parts = on_executors(read, share_out({file: numbers[str(file)] for file in fresh}, slots()))
 
     # Copies of one error page were read once, and are all refused.

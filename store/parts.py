@@ -6,17 +6,15 @@ from pathlib import Path
 
 import polars as pl
 
-from danvec.store.files import unique_name
+from danvec.store.files import drafted
 from danvec.store.location import Location
 
 
 @contextmanager
 def written(folder: Location, name: str) -> Iterator[Path]:
     """The file appears whole, so a task that is run twice does no harm."""
-    with folder.staged() as local:
-        draft = local / unique_name(".draft")
+    with folder.staged() as local, drafted(local / name) as draft:
         yield draft
-        draft.replace(local / name)
 
 
 def write_part(frame: pl.DataFrame, folder: Location, number: int = 0, kind: str = "part") -> None:

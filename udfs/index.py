@@ -39,7 +39,13 @@ class Embedded:
 
     def vectors_of(self, part: str, rows: np.ndarray | slice) -> np.ndarray:
         with (self.vectors / vectors_name(part)).opened() as path:
-            return np.asarray(np.load(path, mmap_mode="r")[rows])
+            return np.array(np.load(path, mmap_mode="r")[rows])
+
+    def vectors_in(self, spans: list[Span], dimensions: int) -> np.ndarray:
+        vectors, filled = np.empty((sum(span.stop - span.start for span in spans), dimensions), np.float16), 0
+        for part, start, stop in spans:
+            vectors[filled : (filled := filled + stop - start)] = self.vectors_of(part, slice(start, stop))
+        return vectors
 
     def table_of(self, spans: list[Span]) -> ShardTable:
         pieces = [read_part(self.texts / part, TEXTS.names)[start:stop].to_arrow() for part, start, stop in spans]
@@ -56,10 +62,8 @@ def build_one(
         shard = _with_table(Shard(name, "", None, model, attested, len(table.base), 0, 0, 0, 0), table, local)
         del table
         pa.default_memory_pool().release_unused()
-        vectors = np.concatenate([source.vectors_of(part, slice(start, stop)) for part, start, stop in spans])
-        build_shard(vectors, queries, target, local / name)
+        build_shard(source.vectors_in(spans, queries.shape[1]), queries, target, local / name)
         loaded = sum(path.stat().st_size for path in (local / name).iterdir() if path.name != ROUNDED_FILE)
-    del vectors
     machine.return_freed_memory()
     return replace(shard, bytes=loaded)
 

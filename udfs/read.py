@@ -32,7 +32,7 @@ class Part:
     refused: dict[InputFile, str] = field(default_factory=dict)
 
 
-def write_part(files: dict[InputFile, int], folder: Location, batch: int, settings: ReadSettings) -> Part:
+def ingest_files(files: dict[InputFile, int], folder: Location, batch: int, settings: ReadSettings) -> Part:
     """`files` come with their captures."""
     with scratch() as local:
         path = Path(local, unique_name("part", ".parquet"))

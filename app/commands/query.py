@@ -90,7 +90,7 @@ def _encode(arguments: argparse.Namespace) -> None:
     from danvec.formats.user_table import read_lines
     from danvec.store.results import check_output
 
-    check_output(arguments.output, arguments.texts, suffixes=(arguments.output.suffix.lower(),))
+    check_output(arguments.output, arguments.texts, suffixes=(".npy",))
     lines = read_lines(arguments.texts)
     vectors = load(arguments.store).encode(lines)
     with arguments.output.open("wb") as file:

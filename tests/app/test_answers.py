@@ -155,7 +155,7 @@ def test_the_report_shows_markup_as_text_and_asks_for_nothing(planted, tmp_path)
 
 @pytest.mark.parametrize("command", ["explain --file", "variants --file", "bulk-explain", "encode"])
 def test_no_command_writes_over_its_input(command, store, tmp_path):
-    (table := tmp_path / "texts.csv").write_text("text\nawsl\n")
+    (table := tmp_path / ("texts.npy" if command == "encode" else "texts.csv")).write_text("text\nawsl\n")
     (link := tmp_path / "link.csv").symlink_to(table)
     with pytest.raises(SystemExit, match="would overwrite the input"):
         main([*command.split(), str(link), "--store", str(store), "--output", str(table)])

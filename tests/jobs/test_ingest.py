@@ -11,7 +11,7 @@ from danvec.jobs.inputs import find_files, require_files
 from danvec.model.corpus.dedup import without_recaptures
 from danvec.store.input_file import InputFile
 from danvec.store.local import LocalLocation
-from danvec.udfs.read import write_part
+from danvec.udfs.read import ingest_files
 
 
 def write(path, texts, video="v"):
@@ -75,7 +75,7 @@ def test_a_file_refused_halfway_leaves_no_rows(tmp_path, make_run, monkeypatch):
 
     monkeypatch.setattr(formats, "scan", read_then_fail)
     files = [InputFile(LocalLocation(path), 1) for path in (bad, good)]
-    part = write_part(
+    part = ingest_files(
         dict(zip(files, (1, 2), strict=True)), LocalLocation(tmp_path / "out"), 0, make_run().settings.read
     )
     assert (pq.read_table(tmp_path / "out")["text"].to_pylist(), part.refused) == (["好"], {files[0]: "cut short"})
