@@ -45,10 +45,10 @@ class Explanation:
 class Explainer:
     """One release. It keeps answering from that release when a newer one is published."""
 
-    def __init__(self, release: OpenRelease, removals: Removals) -> None:
+    def __init__(self, release: OpenRelease, removals: Removals, memory_bytes: int | None) -> None:
         from danvec.model.encoder import GruEncoder
 
-        self._release, self._removals = release, removals
+        self._release, self._removals, self._memory_bytes = release, removals, memory_bytes
         self._encoder = GruEncoder.load(release.folder / release.manifest.model)
 
     def encode(self, texts: Iterable[str]) -> "np.ndarray":
@@ -90,7 +90,9 @@ class Explainer:
     def _index(self) -> "Index":
         from danvec.model.index import Index, Shard
 
-        return Index(self._release.folder, [Shard(**shard) for shard in self._release.manifest.shards])
+        return Index(
+            self._release.folder, [Shard(**shard) for shard in self._release.manifest.shards], self._memory_bytes
+        )
 
     @cached_property
     def _chooser(self) -> "NeighbourChooser":
@@ -115,9 +117,13 @@ def _neighbour(text: str, score: float, count: int, seen_at: list[dict[str, Any]
     return Neighbour(text, score, count, [Sighting(**at) for at in seen_at])
 
 
-def load(store: str | os.PathLike[str]) -> Explainer:
-    """Open the current release of a store: a folder, or an `s3://` URL."""
+def load(store: str | os.PathLike[str], memory_bytes: int | None = None) -> Explainer:
+    """Open the current release of a store: a folder, or an `s3://` URL.
+
+    Up to `memory_bytes` of the index stay loaded, by default a quarter of the machine's memory. With 0, the first
+    answer comes sooner and later ones are slower.
+    """
     opened = Store(locate(store))
     manifest = opened.releases.current()
     release = OpenRelease(opened.releases, manifest, [manifest.model, *manifest.index_parts])
-    return Explainer(release, Removals(**opened.removed))
+    return Explainer(release, Removals(**opened.removed), memory_bytes)

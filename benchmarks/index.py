@@ -72,7 +72,7 @@ class Race:
 def danvec(run: Run, race: Race) -> tuple:
     receipt = run.work.receipt("index")
     folders = [(run.work / "index" / shard["name"]).fetched() for shard in receipt.facts["shards"]]
-    searchers = list(map(Searcher.load, folders))
+    searchers = list(map(Searcher, folders))
     starts = np.cumsum([0, *(shard["rows"] for shard in receipt.facts["shards"])])
 
     def search(leaves: int, queries: np.ndarray) -> np.ndarray:

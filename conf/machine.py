@@ -20,6 +20,11 @@ def memory_bytes() -> int:
     return physical if limit == "max" else min(physical, int(limit))
 
 
+def has_avx2() -> bool:
+    with Path("/proc/cpuinfo").open() as lines:
+        return {"avx2", "fma"} <= set(next((line for line in lines if line.startswith("flags")), "").split())
+
+
 def reuse_freed_memory() -> None:
     """Tell glibc to keep what this process frees. Fresh pages for every step's tensors take a third of the time."""
     trim_threshold, mmap_max, arena_max = -1, -4, -8

@@ -1,4 +1,4 @@
-"""The GRU's steps for bulk encoding on one core, where PyTorch's dozen passes over the gates take a third of the time."""
+"""The GRU's steps for bulk encoding on one core, where PyTorch's many passes over the gates are slow."""
 
 from collections.abc import Iterable
 
@@ -16,7 +16,7 @@ _SERIES = tuple(np.float32(1 / (factorial * (-16) ** power)) for power, factoria
 def fused_states(
     from_state: nn.Linear, table: Tensor, levels: Iterable[tuple[np.ndarray, np.ndarray]], count: int
 ) -> Tensor:
-    """The states of `count` nodes. Each level gives its nodes' rows of `table`, and their parents in ascending order."""
+    """The states of `count` nodes. A level gives its nodes' rows of `table`, and their parents, which ascend."""
     states, above, filled = (
         table.new_empty(count, from_state.in_features),
         table.new_zeros(1, from_state.in_features),

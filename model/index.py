@@ -15,6 +15,7 @@ from danvec.model.shard_table import TEXTS, ShardTable
 
 # Attested shards are small, and an explanation draws on far more of their results than the ten that tuning looks at.
 _ATTESTED_EFFORT = 3
+WORTH_LOADING = 30  # queries
 _HITS = pa.schema([*TEXTS, ("query", pa.int64()), ("score", pa.float32())])
 
 
@@ -45,7 +46,10 @@ class Shard:
 
 class Index:
     def __init__(self, folder: Path, listing: Sequence[Shard], memory_bytes: int | None = None) -> None:
-        """Shards stay loaded while they fit in `memory_bytes`. The rest are loaded in turn at each search."""
+        """Shards stay loaded while they fit in `memory_bytes`. The rest are loaded in turn at each search.
+
+        For a few queries they are read in place instead, which is quicker.
+        """
         if len({shard.model for shard in listing}) > 1:
             raise DanvecError(f"The shards in {folder} hold vectors of different models.")
         self._folder, self._listing = folder, listing
@@ -70,7 +74,8 @@ class Index:
         listing = self._shards(attested)
         if not listing or not len(queries):
             return pa.RecordBatch.from_pylist([], _HITS)
-        found = [self._search_shard(shard, queries, k, in_train) for shard in listing]
+        effort = _ATTESTED_EFFORT if attested else 1
+        found = [self._search_shard(shard, queries, k, effort * shard.leaves_searched, in_train) for shard in listing]
         rows, scores = (np.hstack(arrays) for arrays in zip(*found, strict=True))
         best = np.argsort(-scores, axis=1, kind="stable")[:, :k]
         rows, scores = np.take_along_axis(rows, best, axis=1), np.take_along_axis(scores, best, axis=1)
@@ -84,15 +89,17 @@ class Index:
     def _shards(self, attested: bool) -> list[Shard]:
         return [shard for shard in self._listing if shard.attested or not attested]
 
-    def _search_shard(self, shard: Shard, queries: np.ndarray, k: int, in_train: bool) -> tuple[np.ndarray, np.ndarray]:
+    def _search_shard(
+        self, shard: Shard, queries: np.ndarray, k: int, leaves: int, in_train: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Looks deeper and wider for each query until it has `k` results, or has seen the whole shard."""
         searcher = self._searcher(shard)
+        search = searcher.search if shard in self._loaded or len(queries) >= WORTH_LOADING else searcher.scan
         rows, scores = np.zeros((len(queries), k), np.int64), np.full((len(queries), k), -np.inf, np.float32)
         filtered = in_train or shard.texts < shard.rows
         pending, depth = np.arange(len(queries)), 2 * k if filtered else k
-        leaves = shard.leaves_searched * (_ATTESTED_EFFORT if shard.attested else 1)
         while len(pending):
-            found, found_scores = searcher.search(queries[pending], depth, leaves)
+            found, found_scores = search(queries[pending], depth, leaves)
             if filtered:
                 found_scores[~self._eligible(shard, in_train)[found]] = -np.inf
             best = np.argsort(-found_scores, axis=1, kind="stable")[:, :k]
@@ -109,7 +116,7 @@ class Index:
         return self._masks[shard, in_train]
 
     def _searcher(self, shard: Shard) -> Searcher:
-        searcher = self._loaded.get(shard) or Searcher.load(self._folder / shard.name)
+        searcher = self._loaded.get(shard) or Searcher(self._folder / shard.name)
         if shard not in self._loaded and shard.bytes <= self._room:
             self._room -= shard.bytes
             self._loaded[shard] = searcher

@@ -1,19 +1,23 @@
 """Search one shard: ScaNN proposes candidates from its 4-bit codes, and the plausible ones are scored again."""
 
-from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from scann import scann_ops_pybind
+
+from danvec.model import scann_adapter
 
 # ScaNN would read all of such a file before its first answer. Mapped, only the candidates' rows are ever read.
 ROUNDED_FILE = "rounded.npy"
 CENTRES_FILE = "centres.npy"
+# Vectors are stored leaf by leaf. For each place, these give its leaf and its row in the shard's table.
+LEAVES_FILE, ROWS_FILE = "datapoint_to_token.npy", "rows.npy"
 _USUAL_NEAR_SHARE = 0.02
 # Near-copies of one text come in hundreds, and the codes cannot tell them apart. In this ratio, more candidates
 # buy as much recall for their time as more leaves do.
-_CANDIDATES_PER_LEAF, _MIN_CANDIDATES, _MAX_CANDIDATES = 8, 128, 2048
+_ROWS_PER_CANDIDATE, _MIN_CANDIDATES, _MAX_CANDIDATES = 100, 128, 2048
+_FEW_QUERIES = 8
 
 
 def rounded_type(dimensions: int) -> np.dtype:
@@ -28,57 +32,80 @@ def rounded(vectors: np.ndarray) -> np.ndarray:
     return rows
 
 
-@dataclass(frozen=True)
 class Searcher:
-    """A shard with no leaves is exact, and has no `centres` and no `rounded` rows."""
+    """A shard with no leaves is exact. Results are rows and scores, best first, padded with minus infinity."""
 
-    scann: Any
-    centres: np.ndarray = field(default_factory=lambda: np.empty(0))
-    rounded: np.ndarray = field(default_factory=lambda: np.empty(0))
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._has_leaves = folder, (folder / CENTRES_FILE).exists()
+        if self._has_leaves:
+            files = (CENTRES_FILE, ROUNDED_FILE, LEAVES_FILE, ROWS_FILE)
+            mapped = (np.asarray(np.load(folder / name, mmap_mode="r")) for name in files)
+            self._centres, self._rounded, self._leaves, self._rows = mapped
 
-    @classmethod
-    def load(cls, folder: Path) -> Self:
-        # `load_searcher` would unpickle a scann_docids.pkl, if someone had left one in the folder.
-        assets = (folder / "scann_assets.pbtxt").read_text()
-        scann = scann_ops_pybind.ScannSearcher(scann_ops_pybind.scann_pybind.ScannNumpy(str(folder), assets))
-        paths = [folder / name for name in (CENTRES_FILE, ROUNDED_FILE) if (folder / name).exists()]
-        return cls(scann, *(np.asarray(np.load(path, mmap_mode="r")) for path in paths))
+    @cached_property
+    def _scann(self) -> Any:
+        return scann_adapter.load(self._folder)
 
     def search(self, queries: np.ndarray, depth: int, leaves: int) -> tuple[np.ndarray, np.ndarray]:
-        """Rows and scores, best first. Where there are too few results, the score is minus infinity."""
-        depth = min(depth, self.scann.size())
-        if not len(self.centres):
+        size = self._scann.size()
+        depth = min(depth, size)
+        if not self._has_leaves:
             return self._proposed(queries, depth, None)
-        rows, scores = np.empty((len(queries), depth), np.int64), np.empty((len(queries), depth), np.float32)
-        candidates = max(min(_CANDIDATES_PER_LEAF * leaves, _MAX_CANDIDATES), _MIN_CANDIDATES, 4 * depth)
-        needed = self._leaves_for(queries, leaves)
+        places, scores = np.empty((len(queries), depth), np.int64), np.empty((len(queries), depth), np.float32)
+        candidates = min(leaves * size // len(self._centres) // _ROWS_PER_CANDIDATE, _MAX_CANDIDATES)
+        candidates = min(max(candidates, _MIN_CANDIDATES, 4 * depth), size)
+        needed = _leaves_for(self._nearness(queries), leaves)
         for searched in set(needed.tolist()):
             alike = np.flatnonzero(needed == searched)
-            proposed = self._proposed(queries[alike], min(candidates, len(self.rounded)), searched)
-            for place, found, rough in zip(alike.tolist(), *proposed, strict=True):
-                rows[place], scores[place] = self._rescored(queries[place], found, rough, depth)
+            for n, found, rough in zip(
+                alike.tolist(), *self._proposed(queries[alike], candidates, searched), strict=True
+            ):
+                places[n], scores[n] = self._rescored(queries[n], found, rough, depth)
+        return self._rows[places].astype(np.int64), scores
+
+    def scan(self, queries: np.ndarray, depth: int, leaves: int) -> tuple[np.ndarray, np.ndarray]:
+        """Score every row of the leaves that `search` would visit. It is slower, but ScaNN need not be loaded."""
+        if not self._has_leaves:
+            return self.search(queries, depth, leaves)
+        rows, scores = np.zeros((len(queries), depth), np.int64), np.full((len(queries), depth), -np.inf, np.float32)
+        nearness = self._nearness(queries)
+        bounds = self._leaves.searchsorted(np.arange(len(self._centres) + 1, dtype=self._leaves.dtype))
+        for n, needed in enumerate(_leaves_for(nearness, leaves)):
+            runs = [slice(bounds[leaf], bounds[leaf + 1]) for leaf in np.argsort(-nearness[n])[:needed]]
+            found = np.concatenate([_scores(self._rounded[run], queries[n]) for run in runs])
+            best = np.argsort(-found)[:depth]
+            rows[n, : len(best)] = np.concatenate([self._rows[run] for run in runs])[best]
+            scores[n, : len(best)] = found[best]
         return rows, scores
 
-    def _leaves_for(self, queries: np.ndarray, usual: int) -> np.ndarray:
-        """More for a query that is near many centres, and fewer for one that is plainly at home in a few."""
-        if usual >= len(self.centres):
-            return np.full(len(queries), len(self.centres))
-        nearness = queries @ self.centres.T
-        near_share = (nearness > nearness.max(axis=1, keepdims=True) / 2).mean(axis=1)
-        # ScaNN takes one number for a whole batch, so there are only a few.
-        doublings = np.rint(np.log2((near_share / _USUAL_NEAR_SHARE).clip(1 / 4, 4)))
-        return np.ceil(usual * 2**doublings).astype(np.int64).clip(1, len(self.centres))
+    def _nearness(self, queries: np.ndarray) -> np.ndarray:
+        """A matrix product wakes BLAS's threads, which then spin and keep the encoder's from running."""
+        return np.vecdot(queries[:, None], self._centres) if len(queries) <= _FEW_QUERIES else queries @ self._centres.T
 
     def _proposed(self, queries: np.ndarray, count: int, leaves: int | None) -> tuple[np.ndarray, np.ndarray]:
-        rows, scores = self.scann.search_batched(queries, count, count, leaves)
-        return rows.astype(np.int64), np.fmax(scores, -np.inf)  # ScaNN pads with NaN
+        places, scores = self._scann.search_batched(queries, count, count, leaves)
+        return places.astype(np.int64), np.fmax(scores, -np.inf)  # ScaNN pads with NaN
 
     def _rescored(
-        self, query: np.ndarray, rows: np.ndarray, scores: np.ndarray, depth: int
+        self, query: np.ndarray, places: np.ndarray, scores: np.ndarray, depth: int
     ) -> tuple[np.ndarray, np.ndarray]:
         # The codes' error falls with the root of the width. This margin is about four times that error.
         plausible = np.count_nonzero(scores > scores[depth - 1] - len(query) ** -0.5)
-        stored = self.rounded.take(rows[:plausible])
-        scores[:plausible] = (stored["steps"].astype(np.float32) @ query) * stored["scale"]
+        scores[:plausible] = _scores(self._rounded.take(places[:plausible]), query)
         best = (-scores[: max(plausible, depth)]).argsort()[:depth]
-        return rows[best], scores[best]
+        return places[best], scores[best]
+
+
+def _scores(stored: np.ndarray, query: np.ndarray) -> np.ndarray:
+    return np.vecdot(stored["steps"].astype(np.float32), query) * stored["scale"]
+
+
+def _leaves_for(nearness: np.ndarray, usual: int) -> np.ndarray:
+    """More for a query that is near many centres, and fewer for one that is plainly at home in a few."""
+    queries, centres = nearness.shape
+    if usual >= centres:
+        return np.full(queries, centres)
+    near_share = np.count_nonzero(nearness > nearness.max(axis=1, keepdims=True) / 2, axis=1) / centres
+    # ScaNN takes one number for a whole batch, so there are only a few.
+    doublings = np.rint(np.log2((near_share / _USUAL_NEAR_SHARE).clip(1 / 4, 4)))
+    return np.ceil(usual * 2**doublings).astype(np.int64).clip(1, centres)

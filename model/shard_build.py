@@ -3,12 +3,11 @@
 import math
 import shutil
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from scann import scann_ops_pybind
 
 from danvec.conf import machine
+from danvec.model import scann_adapter
 from danvec.model.recall import DEPTH, LADDER_FILE, TUNING, Ladder, Trial, best_scores, recall
 from danvec.model.searcher import Searcher
 
@@ -54,7 +53,7 @@ def _build(vectors: np.ndarray, leaves: int, folder: Path) -> Searcher:
         from danvec.model.shard_codes import fill  # Numba takes longer to import than a small shard to build
 
         sample = vectors[np.random.default_rng(0).permutation(len(vectors))[: _SAMPLE_PER_LEAF * leaves]]
-        builder = _builder(sample).tree(
+        builder = scann_adapter.builder(sample, DEPTH).tree(
             leaves, leaves, len(sample), min_partition_size=2, training_iterations=6, spherical=True
         )
         builder.score_ah(2, training_sample_size=5000).build().serialize(str(folder), relative_path=True)
@@ -62,9 +61,5 @@ def _build(vectors: np.ndarray, leaves: int, folder: Path) -> Searcher:
         machine.return_freed_memory()
         fill(vectors, folder)
     else:
-        _builder(vectors).score_brute_force().build().serialize(str(folder), relative_path=True)
-    return Searcher.load(folder)
-
-
-def _builder(vectors: np.ndarray) -> Any:
-    return scann_ops_pybind.builder(vectors.astype(np.float32), DEPTH, "dot_product").set_n_training_threads(1)
+        scann_adapter.builder(vectors, DEPTH).score_brute_force().build().serialize(str(folder), relative_path=True)
+    return Searcher(folder)

@@ -11,13 +11,13 @@ from numpy.lib.format import open_memmap
 from scann.partitioning.partitioner_pb2 import SerializedPartitioner
 from scann.proto.centers_pb2 import CentersForAllSubspaces
 
-from danvec.model.searcher import CENTRES_FILE, ROUNDED_FILE, rounded, rounded_type
+from danvec.model.searcher import CENTRES_FILE, LEAVES_FILE, ROUNDED_FILE, ROWS_FILE, rounded, rounded_type
 
 _ROWS_AT_ONCE = 1024
 
 
 def fill(vectors: np.ndarray, folder: Path) -> None:
-    """Replace the sample's rows in ScaNN's files. A row has a leaf, and a code for each pair of dimensions."""
+    """Replace the sample's rows in ScaNN's files, leaf by leaf. A row has a code for each pair of dimensions."""
     tree = SerializedPartitioner.FromString((folder / "serialized_partitioner.pb").read_bytes()).kmeans.kmeans_tree
     centres = np.array([centre.dimension for centre in tree.root.centers], np.float32)
     np.save(folder / CENTRES_FILE, centres)
@@ -25,15 +25,17 @@ def fill(vectors: np.ndarray, folder: Path) -> None:
     codebook = np.array([[point.feature_value_float for point in pair.center] for pair in pairs], np.float32).T.copy()
 
     count, dimensions = vectors.shape
-    leaves = open_memmap(folder / "datapoint_to_token.npy", "w+", np.int32, (count,))
+    steps = [slice(start, start + _ROWS_AT_ONCE) for start in range(0, count, _ROWS_AT_ONCE)]
+    leaves = np.concatenate([(vectors[step].astype(np.float32) @ centres.T).argmax(axis=1) for step in steps])
+    rows = np.argsort(leaves, kind="stable").astype(np.int32)
+    leaves = leaves[rows].astype(np.int32)
+    np.save(folder / ROWS_FILE, rows)
+    np.save(folder / LEAVES_FILE, leaves)
     codes = open_memmap(folder / "hashed_dataset.npy", "w+", np.uint8, (count, dimensions // 2))
     stored = open_memmap(folder / ROUNDED_FILE, "w+", rounded_type(dimensions), (count,))
-    for start in range(0, count, _ROWS_AT_ONCE):
-        rows = slice(start, start + _ROWS_AT_ONCE)
-        some = vectors[rows].astype(np.float32)
-        leaves[rows] = (some @ centres.T).argmax(axis=1)
-        codes[rows] = _nearest_codes(some - centres[leaves[rows]], codebook)
-        stored[rows] = rounded(some)
+    for step in steps:
+        some = vectors[rows[step]].astype(np.float32)
+        codes[step], stored[step] = _nearest_codes(some - centres[leaves[step]], codebook), rounded(some)
 
 
 @numba.njit

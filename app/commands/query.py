@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
@@ -51,11 +52,17 @@ def _explain(arguments: argparse.Namespace) -> None:
     if arguments.output:
         _write_explanations(queries, arguments)
         return
-    for explanation in load(arguments.store).explain_each(queries, arguments.k):
+    for explanation in _explained(queries, arguments):
         if arguments.json:
             print(json.dumps(asdict(explanation), ensure_ascii=False))
         else:
             _print_explanation(explanation, headed=bool(arguments.file))
+
+
+def _explained(queries: list[str], arguments: argparse.Namespace) -> Iterator[Explanation]:
+    from danvec.model.index import WORTH_LOADING
+
+    return load(arguments.store, 0 if len(queries) < WORTH_LOADING else None).explain_each(queries, arguments.k)
 
 
 def _write_explanations(queries: list[str], arguments: argparse.Namespace) -> None:
@@ -65,7 +72,7 @@ def _write_explanations(queries: list[str], arguments: argparse.Namespace) -> No
     from danvec.store.results import check_output, write_result
 
     check_output(arguments.output, arguments.file)
-    rows = [asdict(explanation) for explanation in load(arguments.store).explain_each(queries, arguments.k)]
+    rows = [asdict(explanation) for explanation in _explained(queries, arguments)]
     if arguments.output.suffix.lower() == ".csv":
         rows = [row | {"neighbours": [neighbour["text"] for neighbour in row["neighbours"]]} for row in rows]
         write_result(pa.table({name: [row[name] for row in rows] for name in EXPLANATIONS.names}), arguments.output)

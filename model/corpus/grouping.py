@@ -58,7 +58,7 @@ def moments(comments: pl.DataFrame, split: str) -> pl.DataFrame:
 
 def first_moments(*samples: pl.DataFrame) -> pl.DataFrame:
     first = pl.concat(samples).sort("draw").head(_MAX_MOMENTS)
-    # The strings in a Polars list are views. Unless they are copied, each sample takes all its task's texts to the driver.
+    # Strings in a Polars list are views. Unless they are copied, a sample takes all its task's texts to the driver.
     return pl.DataFrame(first.to_arrow(compat_level=pl.CompatLevel.oldest()))
 
 

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from danvec.jobs.index import even_shares
-from danvec.model import shard_build
+from danvec.model import scann_adapter
 from danvec.model.index import Index, Shard
 from danvec.model.recall import LADDER_FILE, Ladder, Trial, best_scores, recall, tune
-from danvec.model.searcher import Searcher
+from danvec.model.searcher import ROWS_FILE
 from danvec.model.shard_build import EXACT_BELOW, build_shard
 from danvec.model.shard_codes import fill
 from danvec.model.shard_table import TEXTS, ShardTable
@@ -55,6 +55,16 @@ def test_merged_results_match_exact_search_and_the_reported_recall(built, memory
     assert [shard.leaves_searched > 0 for shard in listing] == [True, False, False]
 
 
+def test_a_few_queries_get_the_same_results_from_a_shard_that_is_not_loaded(built, monkeypatch):
+    folder, (tree, *_), *_ = built
+    queries = unit_vectors(20, seed=9)
+    loaded = Index(folder, [tree]).search(queries, 10, in_train=True), Index(folder, [tree]).search(queries, 10)
+    monkeypatch.delattr(scann_adapter, "load")
+    for in_train, expected in zip([True, False], loaded, strict=True):
+        scanned = Index(folder, [tree], memory_bytes=0).search(queries, 10, in_train=in_train)
+        assert np.mean(np.equal(scanned["text"].to_pylist(), expected["text"].to_pylist())) > 0.95
+
+
 def test_a_filter_that_few_texts_pass_still_fills_the_results(built):
     folder, listing, vectors, _ = built
     queries, allowed = unit_vectors(50, seed=3), np.arange(len(vectors)) // 50 % 50 == 0
@@ -79,12 +89,12 @@ def test_vectors_too_close_to_round_are_searched_exactly(tmp_path):
 
 def test_our_leaves_and_codes_are_those_that_scann_would_write(tmp_path):
     vectors, names = unit_vectors(3000, seed=5), ["datapoint_to_token.npy", "hashed_dataset.npy"]
-    builder = shard_build._builder(vectors).tree(20, 20, spherical=True).score_ah(2)
+    builder = scann_adapter.builder(vectors, 10).tree(20, 20, spherical=True).score_ah(2)
     builder.build().serialize(str(tmp_path), relative_path=True)
     theirs = [np.load(tmp_path / name) for name in names]
     fill(vectors, tmp_path)
     for name, expected in zip(names, theirs, strict=True):
-        assert np.mean(np.load(tmp_path / name) == expected) > 0.999
+        assert np.mean(np.load(tmp_path / name) == expected[np.load(tmp_path / ROWS_FILE)]) > 0.999
 
 
 @pytest.mark.parametrize("count", [3, 5000])
@@ -120,7 +130,7 @@ def test_finding_only_the_query_itself_scores_nothing():
 def test_a_pickle_in_a_shard_is_never_loaded(built):
     folder, *_ = built
     (folder / "c/scann_docids.pkl").write_bytes(b"not even a pickle")
-    assert Searcher.load(folder / "c").scann.size() == 3
+    assert scann_adapter.load(folder / "c").size() == 3
 
 
 @given(st.lists(st.dictionaries(st.sampled_from("abcdefgh"), st.integers(0, 4)), max_size=4))
