@@ -8,11 +8,12 @@ build is its whole index stage, which also writes the texts and tunes itself aga
 
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import count
 from pathlib import Path
 from tempfile import NamedTemporaryFile
+from timeit import repeat
 
 import faiss
 import numpy as np
@@ -26,14 +27,7 @@ from danvec.model.searcher import Searcher
 from danvec.udfs.index import Embedded
 
 _RECALL, _QUERIES, _ROWS_AT_ONCE = 0.95, 3000, 200_000
-Search = Callable[[np.ndarray], np.ndarray]  # from queries to the rows of their results
-
-
-def efforts(first: int, last: int) -> Iterator[int]:
-    for step in count():
-        if (effort := round(first * 1.2**step)) > last:
-            return
-        yield effort
+Search = Callable[[int, np.ndarray], np.ndarray]  # from an effort and queries to the rows of their results
 
 
 class Race:
@@ -42,18 +36,24 @@ class Race:
         self.queries = vectors[np.random.default_rng(1).choice(len(vectors), _QUERIES)].astype(np.float32)
         self.best = best_scores(vectors, self.queries)
 
-    def first_to_reach(self, searches: Iterable[tuple[str, Search]]) -> tuple[float, float, str]:
-        """Queries a second, recall and name of the first search with enough recall. The rate is 0 if there is none."""
-        for name, search in searches:
-            rows = search(self.queries)
-            scores = np.einsum("qd,qkd->qk", self.queries, self.vectors[rows].astype(np.float32))
-            if (reached := recall([Trial(scores, np.where(rows >= 0, scores, -1), self.best)])) >= _RECALL:
-                started = time.perf_counter()
-                search(self.queries)
-                return _QUERIES / (time.perf_counter() - started), reached, name
-        return 0, reached, name
+    def fastest(self, search: Search, efforts: range, name: str) -> tuple[float, float, str]:
+        """Queries a second, recall and setting at the least effort with enough recall. If none has, the rate is 0."""
 
-    def build(self, description: str, prepare: Callable[[faiss.Index], None]) -> tuple[faiss.Index, float, int]:
+        def reached(effort: int) -> float:
+            rows = search(effort, self.queries)
+            scores = np.einsum("qd,qkd->qk", self.queries, self.vectors[rows].astype(np.float32))
+            return recall([Trial(scores, np.where(rows >= 0, scores, -1), self.best)])
+
+        effort = efforts[bisect_left(efforts[:-1], _RECALL, key=reached)]
+        if (best := reached(effort)) < _RECALL:
+            return 0, best, name.format(effort)
+        return (
+            _QUERIES / min(repeat(partial(search, effort, self.queries), number=1, repeat=3)),
+            best,
+            name.format(effort),
+        )
+
+    def build(self, description: str, prepare: Callable[[faiss.Index], None] = id) -> tuple[faiss.Index, float, int]:
         """A faiss index, the seconds that it took, and its bytes."""
         faiss.omp_set_num_threads(machine.cores())
         started = time.perf_counter()
@@ -80,7 +80,7 @@ def danvec(run: Run, race: Race) -> tuple:
         rows = np.hstack([found + start for found, start in zip(rows, starts, strict=False)])
         return np.take_along_axis(rows, np.argsort(-np.hstack(scores))[:, :DEPTH], axis=1)
 
-    result = race.first_to_reach((f"{leaves} leaves", partial(search, leaves)) for leaves in efforts(24, 1000))
+    result = race.fastest(search, range(8, 128), "{} leaves")
     # ScaNN's file has a byte for each 4-bit code. In memory they are packed.
     size = sum(
         path.stat().st_size / (2 if path.stem == "hashed_dataset" else 1) for f in folders for path in f.iterdir()
@@ -88,32 +88,34 @@ def danvec(run: Run, race: Race) -> tuple:
     return *result, receipt.seconds, size
 
 
-def ivf(race: Race) -> tuple:
-    def prepare(index: faiss.Index) -> None:
-        faiss.extract_index_ivf(index).cp.niter = 6
-
+def ivf(race: Race) -> Iterator[tuple[str, tuple]]:
+    """Refined from bytes, at danvec's size, and from float16, which is faster. float32 is no better than that."""
     lists = 2 ** round(np.log2(2 * len(race.vectors) ** 0.5))
-    index, seconds, size = race.build(f"IVF{lists},PQ{race.vectors.shape[1] // 2}x4fsr,Refine(SQ8)", prepare)
+    description = f"IVF{lists},PQ{race.vectors.shape[1] // 2}x4fsr"
+    coarse, seconds, size = race.build(description, lambda index: setattr(index.cp, "niter", 6))
 
-    def search(probes: int, factor: int, queries: np.ndarray) -> np.ndarray:
-        faiss.extract_index_ivf(index).nprobe, index.k_factor = probes, factor
+    def search(index: faiss.IndexRefine, factor: int, probes: int, queries: np.ndarray) -> np.ndarray:
+        coarse.nprobe, index.k_factor = probes, factor
         return index.search(queries, DEPTH)[1]
 
-    results = (
-        race.first_to_reach((f"nprobe {n}, k_factor {factor}", partial(search, n, factor)) for n in efforts(32, 300))
-        for factor in (12, 24, 48)
-    )
-    return *max(results), seconds, size
+    for kind, factors in {"SQ8": (48, 96), "SQfp16": (32, 48, 72)}.items():
+        fine, more_seconds, more_size = race.build(kind)
+        index = faiss.IndexRefine(coarse, fine)
+        results = (
+            race.fastest(partial(search, index, factor), range(40, 360, 5), f"nprobe {{}}, k_factor {factor}")
+            for factor in factors
+        )
+        yield f"faiss IVF-PQ fast-scan, {kind}", (*max(results), seconds + more_seconds, size + more_size)
 
 
 def hnsw(race: Race) -> tuple:
-    index, seconds, size = race.build("HNSW32,SQfp16", lambda _: None)
+    index, seconds, size = race.build("HNSW32,SQfp16", lambda index: setattr(index.hnsw, "efConstruction", 80))
 
     def search(breadth: int, queries: np.ndarray) -> np.ndarray:
         index.hnsw.efSearch = breadth
         return index.search(queries, DEPTH)[1]
 
-    return *race.first_to_reach((f"efSearch {n}", partial(search, n)) for n in efforts(24, 1000)), seconds, size
+    return *race.fastest(search, range(64, 1025, 32), "efSearch {}"), seconds, size
 
 
 def main(store: str) -> None:
@@ -123,7 +125,7 @@ def main(store: str) -> None:
     )
     parts = [*source.sizes_of("rare"), *source.sizes_of("attested")]  # the order of the shards' rows
     race = Race(np.concatenate([source.vectors_of(part, slice(None)) for part in parts]))
-    results = {"danvec": danvec(run, race), "faiss IVF-PQ fast-scan": ivf(race), "faiss HNSW": hnsw(race)}
+    results = {"danvec": danvec(run, race), **dict(ivf(race)), "faiss HNSW": hnsw(race)}
     rows = [
         (
             name,

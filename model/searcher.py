@@ -16,8 +16,9 @@ LEAVES_FILE, ROWS_FILE = "datapoint_to_token.npy", "rows.npy"
 _USUAL_NEAR_SHARE = 0.02
 # Near-copies of one text come in hundreds, and the codes cannot tell them apart. In this ratio, more candidates
 # buy as much recall for their time as more leaves do.
-_ROWS_PER_CANDIDATE, _MIN_CANDIDATES, _MAX_CANDIDATES = 100, 128, 2048
+_ROWS_PER_CANDIDATE, _MIN_CANDIDATES, _MAX_CANDIDATES = 200, 48, 2048
 _FEW_QUERIES = 8
+_RESCORED_AT_ONCE = 4096
 
 
 def rounded_type(dimensions: int) -> np.dtype:
@@ -57,10 +58,10 @@ class Searcher:
         needed = _leaves_for(self._nearness(queries), leaves)
         for searched in set(needed.tolist()):
             alike = np.flatnonzero(needed == searched)
-            for n, found, rough in zip(
-                alike.tolist(), *self._proposed(queries[alike], candidates, searched), strict=True
-            ):
-                places[n], scores[n] = self._rescored(queries[n], found, rough, depth)
+            found, rough = self._proposed(queries[alike], candidates, searched)
+            for start in range(0, len(alike), step := max(1, _RESCORED_AT_ONCE // candidates)):
+                some, block = alike[start : start + step], slice(start, start + step)
+                places[some], scores[some] = self._rescored(queries[some], found[block], rough[block], depth)
         return self._rows[places].astype(np.int64), scores
 
     def scan(self, queries: np.ndarray, depth: int, leaves: int) -> tuple[np.ndarray, np.ndarray]:
@@ -87,12 +88,15 @@ class Searcher:
         return places.astype(np.int64), np.fmax(scores, -np.inf)  # ScaNN pads with NaN
 
     def _rescored(
-        self, query: np.ndarray, places: np.ndarray, scores: np.ndarray, depth: int
+        self, queries: np.ndarray, places: np.ndarray, scores: np.ndarray, depth: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        # The codes' error falls with the root of the width. This margin is about four times that error.
-        plausible = np.count_nonzero(scores > scores[depth - 1] - len(query) ** -0.5)
-        scores[:plausible] = _scores(self._rounded.take(places[:plausible]), query)
-        best = (-scores[: max(plausible, depth)]).argsort()[:depth]
+        # The codes' error falls with the root of the width, and as a query comes closer. This is about three times it.
+        last = scores[:, depth - 1, None]
+        plausible = scores > last - 0.7 * np.sqrt((1.1 - last.clip(0, 1) ** 2) / queries.shape[1])
+        scores[plausible] = _scores(
+            self._rounded.take(places[plausible]), queries.repeat(plausible.sum(axis=1), axis=0)
+        )
+        best = np.arange(len(queries))[:, None], np.argsort(-scores)[:, :depth]
         return places[best], scores[best]
 
 

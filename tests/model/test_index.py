@@ -11,7 +11,7 @@ from danvec.jobs.index import even_shares
 from danvec.model import scann_adapter
 from danvec.model.index import Index, Shard
 from danvec.model.recall import LADDER_FILE, Ladder, Trial, best_scores, recall, tune
-from danvec.model.searcher import ROWS_FILE
+from danvec.model.searcher import LEAVES_FILE, ROWS_FILE
 from danvec.model.shard_build import EXACT_BELOW, build_shard
 from danvec.model.shard_codes import fill
 from danvec.model.shard_table import TEXTS, ShardTable
@@ -87,14 +87,16 @@ def test_vectors_too_close_to_round_are_searched_exactly(tmp_path):
     assert tune([Ladder.load(tmp_path / "shard" / LADDER_FILE)], 0.97) == ([0], 1)
 
 
-def test_our_leaves_and_codes_are_those_that_scann_would_write(tmp_path):
-    vectors, names = unit_vectors(3000, seed=5), ["datapoint_to_token.npy", "hashed_dataset.npy"]
-    builder = scann_adapter.builder(vectors, 10).tree(20, 20, spherical=True).score_ah(2)
-    builder.build().serialize(str(tmp_path), relative_path=True)
-    theirs = [np.load(tmp_path / name) for name in names]
+def test_our_codes_rank_close_neighbours_better_than_scanns_own(tmp_path):
+    vectors = unit_vectors(3000, seed=5)
+    theirs = scann_adapter.builder(vectors, 10).tree(20, 20, spherical=True).score_ah(2).build()
+    theirs.serialize(str(tmp_path), relative_path=True)
+    leaves = np.load(tmp_path / LEAVES_FILE)
     fill(vectors, tmp_path)
-    for name, expected in zip(names, theirs, strict=True):
-        assert np.mean(np.load(tmp_path / name) == expected[np.load(tmp_path / ROWS_FILE)]) > 0.999
+    assert np.mean(np.load(tmp_path / LEAVES_FILE) == leaves[np.load(tmp_path / ROWS_FILE)]) > 0.999
+    # Each vector finds itself, and its true score is 1.
+    errors = [abs(each.search_batched(vectors, 1)[1] - 1).mean() for each in (scann_adapter.load(tmp_path), theirs)]
+    assert errors[0] < errors[1] / 3
 
 
 @pytest.mark.parametrize("count", [3, 5000])
