@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from pyspark import RDD, StorageLevel
 
-from danvec.jobs.session import slots, spark
+from danvec.jobs.session import slots, spark_context
 from danvec.model.corpus.hashing import hashed
 from danvec.store.location import Location
 from danvec.store.parts import read_part, write_part
@@ -26,7 +26,7 @@ _RESULTS_AT_ONCE = 32
 
 def read_frames(parts: Sequence[Location], columns: list[str] | None = None) -> Frames:
     """A frame for each part, in a task of its own."""
-    return spark().sparkContext.parallelize(parts, len(parts)).map(lambda part: read_part(part, columns))
+    return spark_context().parallelize(parts, len(parts)).map(lambda part: read_part(part, columns))
 
 
 def scan_frames(files: Sequence[Location], columns: list[str] | None = None) -> Frames:
@@ -38,7 +38,7 @@ def scan_frames(files: Sequence[Location], columns: list[str] | None = None) -> 
             for start in range(0, max(1, table.select(pl.len()).collect().item()), _ROWS_AT_ONCE):
                 yield table.slice(start, _ROWS_AT_ONCE).collect()
 
-    return spark().sparkContext.parallelize(files, max(1, min(len(files), 8 * slots()))).flatMap(scan)
+    return spark_context().parallelize(files, max(1, min(len(files), 8 * slots()))).flatMap(scan)
 
 
 def regrouped(frames: Frames, key: str | pl.Expr, rows: int) -> Frames:
@@ -63,7 +63,7 @@ def among(frames: Frames, wanted: Frames, keys: list[str], invert: bool = False)
     """The rows whose keys are `wanted`, with no shuffle. The driver holds a hash for each, and those can collide."""
     hashes = wanted.map(lambda frame: frame.select(hashed(*keys).unique()).to_series().to_numpy()).collect()
     # Sorted once, they need no hash table for each frame. No hash is -1, which keeps the array from being empty.
-    shared = spark().sparkContext.broadcast(np.sort(np.concatenate([[-1], *hashes])))
+    shared = spark_context().broadcast(np.sort(np.concatenate([[-1], *hashes])))
 
     def keep(frame: pl.DataFrame) -> pl.DataFrame:
         found = frame.select(hashed(*keys)).to_series().to_numpy()
@@ -83,8 +83,19 @@ def each_numbered(frames: Frames, function: Callable[[pl.DataFrame, int], T]) ->
     return frames.mapPartitionsWithIndex(lambda number, held: [function(frame, number) for frame in held]).collect()
 
 
+def written_frames(frames: Frames, folder: Location) -> Frames:
+    """The same frames, each written as a part on its way to the next step."""
+
+    def write(number: int, held: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+        for frame in held:
+            write_part(frame, folder, number)
+            yield frame
+
+    return frames.mapPartitionsWithIndex(write)
+
+
 def write_frames(frames: Frames, folder: Location) -> None:
-    each_numbered(frames, lambda frame, number: write_part(frame, folder, number))
+    written_frames(frames, folder).count()
 
 
 def reduced(values: "RDD[T]", combine: Callable[[T, T], T]) -> T:

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import asdict
 from functools import partial
 from operator import add
+from typing import NamedTuple
 
 import polars as pl
 
@@ -11,7 +12,7 @@ from danvec.conf.errors import DanvecError
 from danvec.conf.settings import PrepareSettings
 from danvec.jobs.comments import by_video, captured_comments, write_judged
 from danvec.jobs.context import Outcome, Run
-from danvec.jobs.frames import Frames, collected, each_numbered, read_frames, reduced, regrouped, write_frames
+from danvec.jobs.frames import Frames, collected, each_numbered, read_frames, reduced, regrouped, written_frames
 from danvec.jobs.pipeline import submit
 from danvec.model.corpus import grouping, reuploads
 from danvec.model.corpus.judging import KEPT
@@ -30,6 +31,23 @@ _HELD_OUT = ("validation", "test")
 _COMMENTS_PER_FILE = 72_000
 
 
+class Survey(NamedTuple):
+    """All that the driver needs from the comments themselves, gathered in one pass."""
+
+    characters: Counter[str]  # of the training split
+    moments: list[pl.DataFrame]  # of each held-out split
+
+    @classmethod
+    def of(cls, comments: pl.DataFrame) -> "Survey":
+        training = comments["text"].filter(comments["split"] == "train").str.join().item()
+        return cls(character_counts(training), [grouping.moments(comments, split) for split in _HELD_OUT])
+
+    def merged(self, other: "Survey") -> "Survey":
+        return Survey(
+            self.characters + other.characters, list(map(grouping.first_moments, self.moments, other.moments))
+        )
+
+
 def main(run: Run) -> Outcome:
     settings, folder, batches = run.settings.prepare, run.work / "prepare", run.store.comments.batches
     videos = by_video(run, captured_comments(run), run.store.comments.rows())
@@ -39,11 +57,14 @@ def main(run: Run) -> Outcome:
         raise DanvecError(f"Too little data: training needs at least {_MIN_PAIRED_COMMENTS} comments ({account}).")
 
     comments, splits = split_comments(parts_in(folder / "comments"), settings, kept)
-    training, trained = comments.map(lambda frame: frame.filter(split="train")), splits["train"]["comments"]
-    characters = reduced(training.map(lambda frame: character_counts(frame["text"].str.join().item())), add)
+    trained, (characters, moments) = splits["train"]["comments"], reduced(comments.map(Survey.of), Survey.merged)
+    for split, sample in zip(_HELD_OUT, moments, strict=True):
+        write_part(sample, folder / split)
     vocabulary = Vocabulary.from_counts(characters, settings.max_tokens, settings.fold_script)
     (folder / "vocabulary.json").write_record(asdict(vocabulary))
-    windows = training.map(lambda frame: grouping.packed(grouping.windowed(frame, settings), vocabulary))
+    windows = comments.map(
+        lambda frame: grouping.packed(grouping.windowed(frame.filter(split="train"), settings), vocabulary)
+    )
     paired, alone = shuffle_windows(windows, trained, folder / "windows")
     if paired < _MIN_PAIRED_COMMENTS:
         raise DanvecError(
@@ -52,12 +73,8 @@ def main(run: Run) -> Outcome:
         )
     unpaired = {"held_out": kept - trained, "alone_in_window": alone, "repeated_in_window": trained - paired - alone}
 
-    samples = comments.map(lambda frame: [grouping.moments(frame, split) for split in _HELD_OUT])
-    merged = reduced(samples, lambda one, other: list(map(grouping.first_moments, one, other)))
-    for split, moments in zip(_HELD_OUT, merged, strict=True):
-        write_part(moments, folder / split)
-    write_frames(comments.map(partial(spellings_of, batches=len(batches))), folder / "spellings")
-    distinct = regrouped(read_frames(parts_in(folder / "spellings")), "text", kept).map(distinct_texts)
+    spellings = written_frames(comments.map(partial(spellings_of, batches=len(batches))), folder / "spellings")
+    distinct = regrouped(spellings, "text", kept).map(distinct_texts)
     texts = Account.total(each_numbered(distinct, partial(write_texts, folder=folder / "texts")))
     return Outcome(
         [
@@ -83,20 +100,25 @@ def split_comments(
     Dropped comments count in the choice, so that models with different text rules are scored on the same videos.
     """
     originals = find_originals(parts, rows) if settings.split_by == "video" else {}
+    sizes = split_sizes(parts, settings, originals)
+    if settings.split_by == "video" and sum(sizes.filter(split="train")["judged"]) < _MIN_TRAINING_SHARE * sum(
+        sizes["judged"]
+    ):
+        # With a handful of videos, the hash can hold out most of what there is to learn from.
+        settings = settings.model_copy(update={"test_share": 0, "validation_share": 0})
+        sizes = split_sizes(parts, settings, originals)
+    comments = read_frames(parts).map(lambda frame: with_split(frame.filter(KEPT), settings, originals))
+    splits = sizes.filter(pl.col("comments") > 0).drop("judged").rows_by_key("split", named=True, unique=True)
+    return comments, {"train": {"comments": 0, "videos": 0}} | splits
 
-    def sizes(frame: pl.DataFrame) -> pl.DataFrame:
+
+def split_sizes(parts: list[Location], settings: PrepareSettings, originals: dict[str, str]) -> pl.DataFrame:
+    def count(frame: pl.DataFrame) -> pl.DataFrame:
         counts = {"judged": pl.len(), "comments": KEPT.sum(), "videos": pl.col("video_id").filter(KEPT).n_unique()}
         return with_split(frame, settings, originals).group_by("split").agg(**counts)
 
-    each = collected(read_frames(parts, ["video_id", "draw", "dropped"]).map(sizes))
-    totals = each.group_by("split").agg(pl.all().cast(pl.Int64).sum()).sort("split")
-    training_share = sum(totals.filter(split="train")["judged"]) / sum(totals["judged"])
-    if settings.split_by == "video" and training_share < _MIN_TRAINING_SHARE:
-        # With a handful of videos, the hash can hold out most of what there is to learn from.
-        return split_comments(parts, settings.model_copy(update={"test_share": 0, "validation_share": 0}), rows)
-    comments = read_frames(parts).map(lambda frame: with_split(frame.filter(KEPT), settings, originals))
-    splits = totals.filter(pl.col("comments") > 0).drop("judged").rows_by_key("split", named=True, unique=True)
-    return comments, {"train": {"comments": 0, "videos": 0}} | splits
+    each = collected(read_frames(parts, ["video_id", "draw", "dropped"]).map(count))
+    return each.group_by("split").agg(pl.all().cast(pl.Int64).sum()).sort("split")
 
 
 def find_originals(parts: list[Location], rows: int) -> dict[str, str]:

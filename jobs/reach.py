@@ -7,7 +7,7 @@ from pathlib import Path
 
 from danvec.conf.errors import DanvecError
 from danvec.jobs.context import Run, is_submitted
-from danvec.jobs.session import is_local, on_executors, slots, spark
+from danvec.jobs.session import is_local, on_executors, slots, spark_context
 from danvec.store.files import unique_name
 from danvec.store.local import LocalLocation
 from danvec.store.location import Location
@@ -19,7 +19,7 @@ from danvec.store.transfers import fetch, require_present
 @cache
 def require_shared(work: Location) -> None:
     """Without this, each executor would write its share of a table to a disk of its own."""
-    if not is_submitted() or is_local(spark().sparkContext.master or ""):
+    if not is_submitted() or is_local(spark_context().master or ""):
         return
     probe = work / unique_name(".probe")
     probe.write(b"")

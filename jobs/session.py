@@ -23,13 +23,22 @@ _DEFAULTS = {
     "spark.app.name": "danvec",
     "spark.log.level": "ERROR",
     "spark.ui.showConsoleProgress": "false",
+    # Polars would give each large block back at once, and spend a sixth of its time on getting fresh pages.
+    "spark.executorEnv._RJEM_MALLOC_CONF": "oversize_threshold:0,dirty_decay_ms:3000,background_thread:true",
 }
 
 
 @cache
 def spark() -> SparkSession:
-    """The process's one session, started on first use. Whatever spark-submit was told wins over the defaults."""
-    if active := SparkSession.getActiveSession():
+    """Spark SQL takes seconds to start, so a job that needs only `spark_context` does not ask for this."""
+    spark_context()
+    return SparkSession.builder.getOrCreate()
+
+
+@cache
+def spark_context() -> SparkContext:
+    """The process's one context, started on first use. Whatever spark-submit was told wins over the defaults."""
+    if active := SparkContext._active_spark_context:
         return active
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     if is_submitted():
@@ -43,7 +52,7 @@ def spark() -> SparkSession:
     conf.setIfMissing("spark.executorEnv.POLARS_MAX_THREADS", conf.get("spark.task.cpus", "1"))
     if is_local(conf.get("spark.master", "")):
         conf.setIfMissing("spark.sql.shuffle.partitions", str(8 * machine.cores()))
-    return SparkSession.builder.config(conf=conf).getOrCreate()
+    return SparkContext(conf=conf)
 
 
 def is_local(master: str) -> bool:
@@ -52,14 +61,14 @@ def is_local(master: str) -> bool:
 
 def slots() -> int:
     """How many tasks to cut a job into, to keep every core busy."""
-    return spark().sparkContext.defaultParallelism
+    return spark_context().defaultParallelism
 
 
 def concurrent_tasks() -> int:
     """How many tasks the executors can run at once, given the cores and GPUs that each task takes."""
     # Executors register a moment after the session starts. A finished job shows that they have begun to.
-    spark().range(slots(), numPartitions=slots()).count()
-    context = spark().sparkContext._jsc.sc()
+    spark_context().range(slots()).count()
+    context = spark_context()._jsc.sc()
     return max(1, context.maxNumConcurrentTasks(context.resourceProfileManager().defaultResourceProfile()))
 
 
@@ -74,7 +83,7 @@ def on_executors(function: Callable[[Any], Any], items: Sequence[Any], tasks: in
 
     if not items:
         return []
-    results = spark().sparkContext.parallelize(items, tasks or min(len(items), 2 * slots())).map(attempt).collect()
+    results = spark_context().parallelize(items, tasks or min(len(items), 2 * slots())).map(attempt).collect()
     for result in results:
         if isinstance(result, Exception):
             raise result

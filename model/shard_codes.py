@@ -52,7 +52,7 @@ def _codes(vectors: np.ndarray, centres: np.ndarray, codebook: np.ndarray) -> np
     for pair in range(pairs):
         x, y = vectors[:, 2 * pair].copy(), vectors[:, 2 * pair + 1].copy()
         offset_x, offset_y = x - centres[:, 2 * pair], y - centres[:, 2 * pair + 1]
-        due = _HASTE * owed / ahead
+        due = owed / (ahead / _HASTE + x * x + y * y)
         aim_x, aim_y = offset_x + x * due, offset_y + y * due
         least, chosen = np.full(count, np.inf, np.float32), np.zeros(count, np.int32)
         for code in range(choices):

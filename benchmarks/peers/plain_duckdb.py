@@ -2,7 +2,8 @@
 
     python benchmarks/peers/plain_duckdb.py CORPUS OUTPUT
 
-It is spared the tokenising too. The text rules need Python, where they run in a process for each core.
+It is spared the tokenising, the re-uploads and the moments too. The text rules need Python, where they run in a process
+for each core.
 """
 
 import sys
