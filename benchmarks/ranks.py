@@ -18,7 +18,7 @@ from danvec.model.ranks import joined
 from danvec.model.trainer import Trainer
 
 # The store's windows are four times as full as the paper's, so this batch holds as many pairs as that profile's.
-_OVERRIDES = {"default": ["train.steps=100"], "paper": ["train.steps=100", "train.batch_size=1024"]}
+_OVERRIDES = {"default": ["train.steps=200"], "paper": ["train.steps=100", "train.batch_size=1024"]}
 
 
 def train(store: str, profile: str) -> None:

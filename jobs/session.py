@@ -23,6 +23,7 @@ _DEFAULTS = {
     "spark.app.name": "danvec",
     "spark.log.level": "ERROR",
     "spark.ui.showConsoleProgress": "false",
+    "spark.buffer.size": str(1 << 20),
     # Polars would give each large block back at once, and spend a sixth of its time on getting fresh pages.
     "spark.executorEnv._RJEM_MALLOC_CONF": "oversize_threshold:0,dirty_decay_ms:3000,background_thread:true",
 }

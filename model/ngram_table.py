@@ -1,6 +1,7 @@
 """The sum of a learned vector for each character and each pair of characters in a text."""
 
 from collections.abc import Callable
+from itertools import accumulate
 
 import numpy as np
 import torch
@@ -43,19 +44,22 @@ class NgramTable(nn.Module):
             self._last_use = texts, rows, sums.requires_grad_()
         return sums
 
-    def gradient(self, gather: Callable[[Tensor], list[Tensor]]) -> tuple[Tensor, Tensor]:
+    def gradient(
+        self, gather: Callable[[Tensor], list[Tensor]], part: int = 0, parts: int = 1
+    ) -> tuple[Tensor, Tensor]:
         """After a backward pass: the rows that any rank used, and the mean of the ranks' gradients for each.
 
-        Ranks exchange a gradient for each text. One for each row would be six times the size, and NCCL, which
-        reduces only dense tensors, would send the whole table.
+        It keeps to one `part` of the rows. Ranks exchange a gradient for each text: one for each row would be six
+        times the size, and NCCL, which reduces only dense tensors, would send the whole table.
         """
         assert self._last_use is not None
         (texts, rows, sums), self._last_use = self._last_use, None
         assert sums.grad is not None
-        outers, features = gather(sums.grad), gather(torch.as_tensor(np.c_[rows, texts], device=sums.device))
-        firsts = np.cumsum([0, *map(len, outers[:-1])]).repeat(list(map(len, features)))
-        rows, texts = torch.cat(features).cpu().numpy().T
-        return _grouped_sum(torch.cat(outers).div_(len(outers)), *_sorted_together(rows, texts + firsts))
+        outers, keys = gather(sums.grad), gather(torch.as_tensor(_keys(rows, texts), device=sums.device))
+        firsts = accumulate(map(len, outers), initial=0)
+        every = torch.cat([each + first for each, first in zip(keys, firsts, strict=False)]).cpu().numpy()
+        mine = every.compress((every >> _KEY_BITS) % parts == part) if parts > 1 else every
+        return _grouped_sum(torch.cat(outers).div_(len(outers)), *_sorted_pairs(mine))
 
     def _features(self, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
         """The text and the row of each distinct feature, by text. The start and the end of a text pair up too."""
@@ -63,13 +67,17 @@ class NgramTable(nn.Module):
         pairs = firsts.ids << 16 | seconds.ids
         rows = np.concatenate([tokens.ids, self._characters + (_scramble(pairs) % self._pair_rows).astype(np.int64)])
         texts = np.concatenate([tokens.rows, firsts.rows])
-        texts, rows = _sorted_together(texts, rows)
+        texts, rows = _sorted_pairs(_keys(texts, rows))
         distinct = np.diff(texts, prepend=-1) | np.diff(rows, prepend=-1) != 0
         return texts[distinct], rows[distinct]
 
 
-def _sorted_together(major: np.ndarray, minor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    keys = np.sort(major << _KEY_BITS | minor)
+def _keys(major: np.ndarray, minor: np.ndarray) -> np.ndarray:
+    return major << _KEY_BITS | minor
+
+
+def _sorted_pairs(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    keys = np.sort(keys)
     return keys >> _KEY_BITS, keys & (1 << _KEY_BITS) - 1
 
 

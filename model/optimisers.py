@@ -18,13 +18,19 @@ class RowAdagrad(Optimizer):
     def __init__(self, table: NgramTable, lr: float, gradient_unit: float, ranks: Ranks) -> None:
         weight = table.rows.weight
         super().__init__([weight], {"lr": lr})
-        self._table, self._ranks = table, ranks
+        self._table, self._ranks, self._is_shared = table, ranks, False
         self.state[weight] = {"squares": weight.new_full((len(weight),), 0.125 / weight.shape[1] * gradient_unit**2)}
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
+        """Ranks that share memory each update a part of one table, so they must meet before they read it again."""
         weight, lr = self._table.rows.weight, self.param_groups[0]["lr"]
-        squares, (rows, values) = self.state[weight]["squares"], self._table.gradient(self._ranks.gather)
+        squares, ranks = self.state[weight]["squares"], self._ranks
+        if not self._is_shared:  # not sooner, since loading a checkpoint replaces the state
+            ranks.share(weight)
+            ranks.share(squares)
+            self._is_shared = True
+        rows, values = self._table.gradient(ranks.gather, ranks.rank % ranks.sharing, ranks.sharing)
         squares[rows] += values.norm(dim=1).square() / weight.shape[1]
         weight.index_add_(0, rows, values.mul_(-lr * squares[rows].rsqrt()[:, None]))
 

@@ -23,6 +23,7 @@ class Ranks:
     rank: int
     count: int
     device: torch.device
+    sharing: int = 1  # how many consecutive ranks have one memory: those on a machine's CPUs
 
     def mean(self, *values: float) -> list[float]:
         """The same on every rank, so all take the same decision from it and none is left waiting."""
@@ -39,9 +40,24 @@ class Ranks:
         dist.all_reduce(sizes)
         found = [rows.new_empty(size, *rows.shape[1:]) for size in sizes.tolist()]
         found[self.rank] = rows.contiguous()
-        for rank, buffer in enumerate(found):
-            dist.broadcast(buffer, rank)
+        for sending in [dist.broadcast(buffer, rank, async_op=True) for rank, buffer in enumerate(found)]:
+            sending.wait()
         return found
+
+    def share(self, tensor: torch.Tensor) -> None:
+        """Move a tensor that is equal on all ranks into the memory that they share."""
+        if self.sharing == 1:
+            return
+        place = self.rank % self.sharing
+        # Unlike /dev/shm, such a file has no small limit in a container, and cannot outlive its processes.
+        with os.fdopen(os.memfd_create("danvec")) as file:
+            os.truncate(file.fileno(), tensor.nbytes)
+            paths = [""] * self.count
+            dist.all_gather_object(paths, f"/proc/{os.getpid()}/fd/{file.fileno()}")
+            shared = torch.from_file(paths[self.rank - place], True, tensor.numel(), dtype=tensor.dtype)
+            tensor.data = shared.view_as(tensor) if place else shared.view_as(tensor).copy_(tensor)
+            machine.return_freed_memory()
+            dist.barrier()
 
     def from_first(self, value: T) -> T:
         values = [value]
@@ -67,6 +83,6 @@ def joined(threads: int | None = None) -> Iterator[Ranks]:
         device = torch.device("cpu")
         dist.init_process_group("gloo", timeout=_TIMEOUT)
     try:
-        yield Ranks(dist.get_rank(), dist.get_world_size(), device)
+        yield Ranks(dist.get_rank(), dist.get_world_size(), device, neighbours if device.type == "cpu" else 1)
     finally:
         dist.destroy_process_group()

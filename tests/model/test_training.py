@@ -4,6 +4,7 @@ import itertools
 import subprocess
 import sys
 from contextlib import nullcontext, suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -43,9 +44,14 @@ def run_ranks(folder):
     files = WindowFiles(LocalFileSystem(), sorted(map(str, folder.glob("*.parquet"))))
     corpus = Corpus(files, 3 * sum(WINDOWS_PER_FILE), VOCABULARY, True, [], [])
 
-    def trainer(units=8, **settings):
+    def trainer(units=8, sharing=2, **settings):
         settings = {"steps": STEPS, "batch_size": 32, "decoded_share": 0.5, "checkpoint_minutes": 0} | settings
-        return Trainer(corpus, ModelSettings(dimensions=16, gru_units=units), TrainSettings(**settings), ranks)
+        return Trainer(
+            corpus,
+            ModelSettings(dimensions=16, gru_units=units),
+            TrainSettings(**settings),
+            replace(ranks, sharing=sharing),
+        )
 
     def train(name, trainer):
         return trainer.train(path := folder / f"{name}.checkpoint", lambda: nullcontext(path))
@@ -69,6 +75,7 @@ def run_ranks(folder):
         finish("resumed", resumed)
         (folder / "steps-after-resume").write_text(str(len(forwards)))
 
+        finish("unshared", trainer(sharing=1))
         finish("table", trainer(units=0, decoded_share=0))
         finish("timed", trainer(steps=10**9, minutes=0.01))
 
@@ -96,6 +103,10 @@ def test_two_ranks_with_uneven_shards_end_with_equal_weights(trained):
     first, second, untrained = (weights(trained / name) for name in ("unbroken-0", "unbroken-1", "untrained-0"))
     torch.testing.assert_close(first, second, rtol=0, atol=0)
     assert not any(torch.equal(first[name], untrained[name]) for name in first if ".tail." not in name)
+
+
+def test_sharing_one_table_changes_no_weight(trained):
+    torch.testing.assert_close(weights(trained / "unshared-0"), weights(trained / "unbroken-0"), rtol=0, atol=0)
 
 
 def test_ranks_agree_on_a_table_with_no_gru(trained):
