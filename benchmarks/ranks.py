@@ -3,8 +3,8 @@
 python benchmarks/ranks.py STORE
 """
 
-import json
 import sys
+import time
 from contextlib import nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,7 +18,8 @@ from danvec.model.ranks import joined
 from danvec.model.trainer import Trainer
 
 # The store's windows are four times as full as the paper's, so this batch holds as many pairs as that profile's.
-_OVERRIDES = {"default": ["train.steps=200"], "paper": ["train.steps=100", "train.batch_size=1024"]}
+_OVERRIDES = {"default": ["train.steps=200"], "paper": ["train.steps=200", "train.batch_size=1024"]}
+_WARM_UP = 20  # steps
 
 
 def train(store: str, profile: str) -> None:
@@ -27,20 +28,24 @@ def train(store: str, profile: str) -> None:
     corpus.validation_queries.clear()
     with joined(threads=1) as ranks, TemporaryDirectory() as folder:
         trainer, unused = Trainer(corpus, settings.model, settings.train, ranks), Path(folder, "checkpoint")
-        progress = trainer.train(unused, lambda: nullcontext(unused))
+        steps = []
+        trainer.encoder.network.register_forward_hook(lambda _, __, out: steps.append((time.perf_counter(), len(out))))
+        trainer.train(unused, lambda: nullcontext(unused))
+        times, comments = zip(*steps[_WARM_UP:], strict=True)
+        (rate,) = ranks.mean(sum(comments[:-1]) / (times[-1] - times[0]))
         if ranks.rank == 0:
-            print(json.dumps({"seconds": progress.seconds, "waited": progress.waited}))
+            print(f"rate {rate * ranks.count}")
 
 
 def main(store: str) -> None:
-    def timed(profile: str, ranks: int) -> dict[str, float]:
+    def rate(profile: str, ranks: int) -> float:
         launch = ["-m", "torch.distributed.run", "--standalone", f"--nproc-per-node={ranks}"]
-        return next(json.loads(line) for _, line in python(*launch, __file__, store, profile).log if line[0] == "{")
+        return next(float(line[5:]) for _, line in python(*launch, __file__, store, profile).log if line[:5] == "rate ")
 
     rows = []
     for profile in _OVERRIDES:
-        one, two = timed(profile, 1), timed(profile, 2)
-        rows.append((f"Two ranks over one, {profile} model", f"{2 * one['seconds'] / two['seconds']:.2f}"))
+        one, two = rate(profile, 1), rate(profile, 2)
+        rows.append((f"Comments/s of one rank and two, {profile} model", f"{one:,.0f}, {two:,.0f}: {two / one:.2f}"))
     facts = finished_run(store).work.receipt("train").facts
     rows.append(
         ("Waiting for Petastorm, in the whole run", f"{facts['seconds_waiting_for_batches'] / facts['seconds']:.1%}")

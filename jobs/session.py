@@ -24,6 +24,8 @@ _DEFAULTS = {
     "spark.log.level": "ERROR",
     "spark.ui.showConsoleProgress": "false",
     "spark.buffer.size": str(1 << 20),
+    # A shuffle's files stay on disk until the driver's Java collects its garbage, which it seldom needs to.
+    "spark.cleaner.periodicGC.interval": "1min",
     # Polars would give each large block back at once, and spend a sixth of its time on getting fresh pages.
     "spark.executorEnv._RJEM_MALLOC_CONF": "oversize_threshold:0,dirty_decay_ms:3000,background_thread:true",
 }
