@@ -16,10 +16,10 @@ from timing import finished_run, rate
 
 from danvec.jobs.report import table
 from danvec.jobs.session import slots, spark
+from danvec.model.baselines import MINILM
 from danvec.model.encoder import GruEncoder
 from danvec.store.parts import parts_in, read_part
 
-_MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _MINILM_TEXTS = 2048  # for each core
 
 
@@ -29,7 +29,7 @@ def minilm_rate(texts: list[str]) -> float:
     def load() -> Callable[[np.ndarray], np.ndarray]:
         from sentence_transformers import SentenceTransformer
 
-        model = SentenceTransformer(_MINILM, device="cpu")
+        model = SentenceTransformer(MINILM, device="cpu")
         return lambda batch: model.encode(batch.tolist(), batch_size=64)
 
     embedded = predict_batch_udf(load, return_type=ArrayType(FloatType()), batch_size=1024)

@@ -4,13 +4,11 @@ python benchmarks/genre.py PLOTS.parquet --models DIR [--methods blend ngrams ec
 """
 
 import argparse
-import resource
-import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pandas as pd
+from timing import Watched, python
 
 from danvec.jobs.report import table
 
@@ -27,19 +25,32 @@ def main() -> None:
         folder = arguments.models / method
         # TFAnet is for situations, and has to be told to read plots.
         settings = [f"genre.method={method}", *["genre.streams=plot"] * (method == "tfanet"), *arguments.set]
-        started = time.monotonic()
-        _danvec("train", arguments.plots, "--model", folder, *(f"--set={setting}" for setting in settings))
-        seconds = time.monotonic() - started
+        trained = _danvec("train", arguments.plots, "--model", folder, *(f"--set={setting}" for setting in settings))
         _danvec("evaluate", arguments.plots, "--model", folder, "--output", folder / "measures.parquet")
-        micro, macro = pd.read_parquet(folder / "measures.parquet").tail(2).itertuples()
+        micro, macro = pd.read_parquet(folder / "measures.parquet").query("films == 'all'").tail(2).itertuples()
         figures = micro.precision, micro.recall, micro.f1, micro.au_prc, macro.au_prc
-        rows.append((method, *(f"{figure:.3f}" for figure in figures), f"{seconds:.0f}"))
-    print(table(["Method", "Micro P", "Micro R", "Micro F1", "Micro AU(PRC)", "Macro AU(PRC)", "Training (s)"], rows))
-    print(f"\nPeak memory: {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6:.1f} GB")
+        rows.append(
+            (method, *(f"{figure:.3f}" for figure in figures), f"{trained.seconds:.0f}", f"{trained.peak().total:.1f}")
+        )
+    print(
+        table(
+            [
+                "Method",
+                "Micro P",
+                "Micro R",
+                "Micro F1",
+                "Micro AU(PRC)",
+                "Macro AU(PRC)",
+                "Training (s)",
+                "Memory (GB)",
+            ],
+            rows,
+        )
+    )
 
 
-def _danvec(*arguments: str | Path) -> None:
-    subprocess.run([sys.executable, "-m", "danvec", "genre", *arguments], check=True, stdout=sys.stderr)
+def _danvec(*arguments: str | Path) -> Watched:
+    return python("-m", "danvec", "genre", *arguments, on_line=sys.stderr.write)
 
 
 if __name__ == "__main__":

@@ -25,6 +25,7 @@ from danvec.jobs.report import table
 from danvec.model.recall import DEPTH, Trial, best_scores, recall
 from danvec.model.searcher import Searcher
 from danvec.udfs.index import Embedded
+from danvec.udfs.tables import ATTESTED, RARE
 
 _RECALL, _QUERIES, _ROWS_AT_ONCE = 0.95, 3000, 200_000
 Search = Callable[[int, np.ndarray], np.ndarray]  # from an effort and queries to the rows of their results
@@ -123,7 +124,7 @@ def main(store: str) -> None:
     source = Embedded(
         run.work / "prepare" / "texts", run.work / "embed" / "vectors", run.work.receipt("embed").facts["parts"]
     )
-    parts = [*source.sizes_of("rare"), *source.sizes_of("attested")]  # the order of the shards' rows
+    parts = [*source.sizes_of(RARE), *source.sizes_of(ATTESTED)]  # the order of the shards' rows
     race = Race(np.concatenate([source.vectors_of(part, slice(None)) for part in parts]))
     results = {"danvec": danvec(run, race), **dict(ivf(race)), "faiss HNSW": hnsw(race)}
     rows = [

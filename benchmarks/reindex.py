@@ -15,13 +15,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pipeline import stages
+from release import opened
 from timing import python
 
 import danvec
 from danvec.jobs.report import table
-from danvec.model.index import Index, Shard
-from danvec.store.location import locate
-from danvec.store.store import Store
 
 _FULL = ("ingest", "prepare", "embed", "index")
 _QUERIES = 1000
@@ -41,8 +39,7 @@ def split(corpus: Path, folder: Path) -> None:
 
 def quality(folder: Path, queries: list[str]) -> tuple[pd.DataFrame, np.ndarray]:
     """The current release's texts, and the true scores of the ten nearest that it finds for each query."""
-    releases, explainer = Store(locate(folder)).releases, danvec.load(folder)
-    index = Index(releases.parts.fetched(), [Shard(**shard) for shard in releases.current().shards])
+    (_, index), explainer = opened(folder), danvec.load(folder)
     vectors = explainer.encode(queries)
     hits = explainer.encode(index.search(vectors, 10)["text"].to_pylist()).reshape(len(queries), 10, -1)
     texts = index.texts().select(["text", "posted", "count", "videos"]).sort_by("text")

@@ -13,17 +13,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
+from release import opened
 
 import danvec
 from danvec.jobs.report import table
 from danvec.model.baselines import TfIdf, Transformer
-from danvec.model.encoder import GruEncoder
-from danvec.model.index import Index, Shard
 from danvec.model.scoring import nearest_texts
 from danvec.model.shard_table import ATTESTED_VIDEOS
 from danvec.model.text import normalise
-from danvec.store.location import locate
-from danvec.store.store import Store
 
 
 def main() -> None:
@@ -31,9 +28,8 @@ def main() -> None:
     parser.add_argument("pairs", type=Path)
     parser.add_argument("--store", type=Path, required=True)
     arguments = parser.parse_args()
-    releases = Store(locate(arguments.store)).releases
-    release, parts = releases.current(), releases.parts.fetched()
-    corpus = Index(parts, [Shard(**shard) for shard in release.shards]).texts()
+    encoder, index = opened(arguments.store)
+    corpus = index.texts()
     attested = corpus.filter(pc.field("videos") >= ATTESTED_VIDEOS)["text"].to_pylist()
 
     pairs = pd.read_csv(arguments.pairs, sep="\t", dtype={"term": str, "plain": str})
@@ -46,7 +42,7 @@ def main() -> None:
     terms, explainer = held["term"].tolist(), danvec.load(arguments.store)
     results = {
         "danvec explain": [[normalise(found.text) for found in explainer.explain(term).neighbours] for term in terms],
-        "danvec vectors alone": nearest_texts(terms, attested, GruEncoder.load(parts / release.model)),
+        "danvec vectors alone": nearest_texts(terms, attested, encoder),
         "TF-IDF": nearest_texts(terms, attested, TfIdf(attested)),
         "MiniLM": nearest_texts(terms, attested, Transformer()),
     }

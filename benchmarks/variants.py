@@ -20,28 +20,19 @@ import pandas as pd
 import pyarrow.compute as pc
 from pypinyin import lazy_pinyin
 from rapidfuzz import fuzz, process
+from release import opened
 
 from danvec import cli
 from danvec.jobs.report import table
 from danvec.model.baselines import TfIdf
-from danvec.model.encoder import GruEncoder
 from danvec.model.explaining import NeighbourChooser
-from danvec.model.index import Index, Shard
 from danvec.model.removals import Removals
 from danvec.model.variants import VariantFinder
-from danvec.store.location import locate
-from danvec.store.store import Store
 
 _SEEDS_PER_LENGTH = 6
 _LENGTHS = (2, 3, 4, 5, 6)
 _EACH_KIND = 3
 _DEPTH = 100
-
-
-def opened(store: Path) -> tuple[GruEncoder, Index]:
-    releases = Store(locate(store)).releases
-    release, parts = releases.current(), releases.parts.fetched()
-    return GruEncoder.load(parts / release.model), Index(parts, [Shard(**shard) for shard in release.shards])
 
 
 def disguises(common: str, chance: random.Random) -> dict[str, Callable[[str], str]]:

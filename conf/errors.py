@@ -6,8 +6,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-# Spark and torchrun hand on a worker's failure as the text of its traceback.
-_BURIED_CAUSE = re.compile(r"danvec\.[\w.]+\.(?:DanvecError|Damaged): (.+)|No space left on device|Disk quota exceeded")
+# Spark and torchrun hand on a worker's failure as the text of its traceback. Every error class here is for users.
+_BURIED_CAUSE = re.compile(r"\bdanvec\.[\w.]+\.[A-Z]\w+: (.+)|No space left on device|Disk quota exceeded")
 
 
 class DanvecError(Exception):

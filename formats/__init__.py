@@ -21,7 +21,7 @@ from danvec.formats import (
 from danvec.formats.cleaning import clean
 from danvec.formats.columns import Columns
 from danvec.formats.packed import Packed, Piece, to_records
-from danvec.formats.schema import RECORDS, RefusedFile
+from danvec.formats.schema import RECORDS, RefusedFile, refusing_damage
 from danvec.formats.source import HEAD_BYTES, Source, open_source
 
 __all__ = ["RECORDS", "Piece", "RefusedFile", "read", "scan", "to_records"]
@@ -58,19 +58,12 @@ def read(path: Path, settings: ReadSettings) -> Iterator[pa.RecordBatch]:
 
 def scan(path: Path, settings: ReadSettings, origin: Path | None = None) -> Iterator[Piece]:
     """Like `read`, but a small file's records may stay packed, for `to_records` to finish along with other files'."""
-    try:
-        with open_source(path, settings, origin) as source:
-            reader = next((candidate for candidate in FORMATS if candidate.recognises(source)), None)
-            if reader is None:
-                raise RefusedFile(unknown.describe(source))
-            for raw in reader.read(source):
-                if not isinstance(raw, Packed):
-                    yield clean(raw, settings)
-                else:
-                    yield from [raw] if len(source.head) < HEAD_BYTES else to_records([raw], settings)
-    except RefusedFile:
-        raise
-    except Exception as error:  # Arrow, openpyxl and zlib raise many types on damage, and one file must not end a job
-        cause = error.__cause__ or error
-        detail = getattr(cause, "strerror", None) or str(cause) or type(cause).__name__
-        raise RefusedFile(f"unreadable: {detail.splitlines()[0]:.200}") from error
+    with refusing_damage(), open_source(path, settings, origin) as source:
+        reader = next((candidate for candidate in FORMATS if candidate.recognises(source)), None)
+        if reader is None:
+            raise RefusedFile(unknown.describe(source))
+        for raw in reader.read(source):
+            if not isinstance(raw, Packed):
+                yield clean(raw, settings)
+            else:
+                yield from [raw] if len(source.head) < HEAD_BYTES else to_records([raw], settings)

@@ -1,5 +1,8 @@
 """What every reader yields, and how it declines a file."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import pyarrow as pa
 
 from danvec.conf.errors import DanvecError
@@ -20,3 +23,16 @@ RECORDS = pa.schema(
 
 class RefusedFile(DanvecError):
     """The file as a whole cannot be read as comments. The message is the reason, without the file's name."""
+
+
+@contextmanager
+def refusing_damage() -> Iterator[None]:
+    """Arrow, openpyxl and zlib raise many types on damage."""
+    try:
+        yield
+    except RefusedFile:
+        raise
+    except Exception as error:
+        cause = error.__cause__ or error
+        detail = getattr(cause, "strerror", None) or str(cause) or type(cause).__name__
+        raise RefusedFile(f"unreadable: {detail.splitlines()[0]:.200}") from error

@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import islice
@@ -13,9 +14,12 @@ import pyarrow.parquet as pq
 from danvec.conf.errors import DanvecError
 from danvec.conf.reading import ReadSettings
 from danvec.formats import delimited, parquet, xlsx
-from danvec.formats.schema import RefusedFile
+from danvec.formats.schema import RefusedFile, refusing_damage
 from danvec.formats.source import UNDECODABLE, Source, open_source
 from danvec.formats.table import HEADER_ROWS
+
+_FENCE = "```"
+_TOTAL = re.compile("((grand )?totals?|[合总總][计計]|[汇匯][总總])[:：]?", re.IGNORECASE)
 
 
 def read_user_table(path: Path, known: Sequence[str], settings: ReadSettings) -> pa.Table:
@@ -26,7 +30,7 @@ def read_user_table(path: Path, known: Sequence[str], settings: ReadSettings) ->
     try:
         if path.is_dir():
             return _lower_cased(pq.read_table(path), known)
-        with open_source(path, settings) as source:
+        with refusing_damage(), open_source(path, settings) as source:
             if parquet.recognises(source):
                 return _lower_cased(pq.read_table(source.binary()), known)
             return _from_grid(_excel_grid(source) if xlsx.recognises(source) else _text_grid(source, known), known)
@@ -72,7 +76,7 @@ def _text_grid(source: Source, known: Sequence[str]) -> Iterator[list[str]]:
 def _from_grid(grid: Iterable[list[str]], known: Sequence[str]) -> pa.Table:
     rows = list(grid)
     start, names = _header(rows[:HEADER_ROWS], known)
-    records = []
+    rows, records = _without_footer(rows, start, len(names)), []
     for number, cells in enumerate(rows[start + 1 :], start + 2):
         if any(cell.strip() for cell in cells[len(names) :]):
             raise RefusedFile(f"row {number} has more cells than the header: put quotes around text that holds commas")
@@ -81,6 +85,17 @@ def _from_grid(grid: Iterable[list[str]], known: Sequence[str]) -> pa.Table:
         if any(cell.strip() for cell in cells):
             records.append({name: cell.strip() or None for name, cell in zip(names, cells, strict=False)})
     return pa.Table.from_pylist(records, pa.schema([(name, pa.string()) for name in names if name]))
+
+
+def _without_footer(rows: list[list[str]], header: int, columns: int) -> list[list[str]]:
+    """The closing fence of a pasted Markdown block is no row. A total may or may not be one."""
+    last = max(number for number, cells in enumerate(rows) if any(cell.strip() for cell in cells))
+    first = next(cell.strip() for cell in rows[last] if cell.strip())
+    if first == _FENCE and any(cells and cells[0].startswith(_FENCE) for cells in rows[:header]):
+        return rows[:last]
+    if columns > 1 and _TOTAL.fullmatch(first):
+        raise RefusedFile(f"row {last + 1} looks like a total: delete it, or move it up if it is a real row")
+    return rows
 
 
 def _header(top: Sequence[Sequence[str]], known: Sequence[str]) -> tuple[int, list[str]]:

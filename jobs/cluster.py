@@ -9,8 +9,6 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
 from danvec.conf.errors import DanvecError
 from danvec.conf.loading import load_settings
@@ -22,7 +20,7 @@ from danvec.jobs.report import table
 from danvec.jobs.session import slots, write_table
 from danvec.jobs.topic_arguments import add_cluster_arguments
 from danvec.jobs.topic_page import render_topics
-from danvec.jobs.topic_videos import Videos, expanded_videos
+from danvec.jobs.topic_videos import Videos, expanded_videos, sampled
 from danvec.model.topics.model import NO_TOPIC, TopicModel
 from danvec.model.topics.summary import summarise
 from danvec.model.topics.words import read_videos
@@ -88,11 +86,6 @@ def _reuse(arguments: argparse.Namespace, settings: Settings) -> pa.Table:
         result, _ = _assign(videos, model, notes["representation"])
     write_result(result, arguments.output)
     return _topic_table(result, notes["keywords"])
-
-
-def sampled(videos: DataFrame, size: int) -> DataFrame:
-    """The same videos in the same order, however the table is ordered or cut."""
-    return videos.orderBy(F.xxhash64("video_id"), "video_id").limit(size)
 
 
 def _assign(videos: Videos, model: TopicModel, representation: str) -> tuple[pa.Table, Account]:

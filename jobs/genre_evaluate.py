@@ -1,42 +1,22 @@
 """`danvec genre evaluate`."""
 
 import argparse
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import plotly.graph_objects as go
 import pyarrow as pa
-from plotly.colors import qualitative
 
 from danvec.conf.errors import DanvecError
 from danvec.conf.settings import Settings
 from danvec.jobs.context import say
 from danvec.jobs.genre_films import FilmTable, Sieve, labelled_films
 from danvec.jobs.genre_model import REPORT, SavedModel
-from danvec.jobs.page import Page, plain
-from danvec.jobs.report import table
+from danvec.jobs.genre_report import View, curves_page, measure_rows, measures_table
 from danvec.model.genre.films import Labelled, identity, streams_of
-from danvec.model.genre.metrics import Evaluation, Measures, curve, evaluate
+from danvec.model.genre.metrics import evaluate
 from danvec.store.files import drafted
 from danvec.store.location import local_folder
 from danvec.store.results import check_output, write_result
-
-_HEADER = ["Genre", "Positives", "Precision", "Recall", "F1", "AU(PRC)"]
-
-
-@dataclass(frozen=True)
-class View:
-    """Some films, scored from one stream or from all."""
-
-    stream: str
-    films: str
-    truth: np.ndarray
-    scores: np.ndarray
-    evaluation: Evaluation
-
-    def __str__(self) -> str:
-        return f"{self.stream.capitalize()}: {len(self.truth):,} films{'' if self.films == 'all' else f' {self.films}'}"
 
 
 def main(arguments: argparse.Namespace, settings: Settings) -> None:
@@ -54,20 +34,12 @@ def main(arguments: argparse.Namespace, settings: Settings) -> None:
         rows = [
             {"stream": view.stream, "films": view.films, "genre": genre, **measures._asdict()}
             for view in views
-            for genre, measures in _rows(view.evaluation)
+            for genre, measures in measure_rows(view.evaluation)
         ]
         write_result(pa.Table.from_pylist(rows), arguments.output)
     with drafted(report) as draft:
-        draft.write_text(_page(views).html(), encoding="utf-8")
+        draft.write_text(curves_page(views).html(), encoding="utf-8")
     print(f"Curves: {report}")
-
-
-def measures_table(evaluation: Evaluation) -> str:
-    return table(_HEADER, [(genre, m.positives, *(f"{x:.3f}" for x in m[1:])) for genre, m in _rows(evaluation)])
-
-
-def _rows(evaluation: Evaluation) -> list[tuple[str, Measures]]:
-    return [*evaluation.genres.items(), ("micro", evaluation.micro), ("macro", evaluation.macro)]
 
 
 def _unseen_films(source: FilmTable, model: SavedModel, cache: Path) -> Labelled:
@@ -95,28 +67,3 @@ def _views(model: SavedModel, test: Labelled, labels: tuple[str, ...]) -> list[V
     if within.any() and not within.all():
         views.append(view(whole.stream, "with one of the genres", whole.truth[within], whole.scores[within]))
     return views
-
-
-def _page(views: list[View]) -> Page:
-    page = Page("Genre evaluation")
-    page.paragraph("AU(PRC) is average precision. A dot marks the threshold that was chosen on the validation films.")
-    page.tiles({f"Micro AU(PRC). {view}": f"{view.evaluation.micro.au_prc:.3f}" for view in views})
-    for view in views:
-        page.heading(str(view))
-        page.table(_HEADER, [(genre, *measures) for genre, measures in _rows(view.evaluation)])
-        page.figure(_curves(view), height=460)
-    return page
-
-
-def _curves(view: View) -> go.Figure:
-    axis = {"range": [0, 1.02]}
-    figure = go.Figure(layout={"xaxis": {"title": "Recall", **axis}, "yaxis": {"title": "Precision", **axis}})
-    columns = [*zip(view.truth.T, view.scores.T, strict=True), (view.truth, view.scores)]
-    for number, ((genre, measures), (truth, scores)) in enumerate(zip(_rows(view.evaluation), columns, strict=False)):
-        if measures.positives:
-            colour = "black" if genre == "micro" else qualitative.D3[number % len(qualitative.D3)]
-            style = {"name": plain(genre), "legendgroup": str(number), "marker": {"color": colour, "size": 9}}
-            recall, precision = curve(truth, scores)
-            figure.add_scatter(x=recall, y=precision, mode="lines", **style)
-            figure.add_scatter(x=[measures.recall], y=[measures.precision], mode="markers", showlegend=False, **style)
-    return figure

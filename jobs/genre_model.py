@@ -1,7 +1,6 @@
 """A genre model's folder: `genre.json`, which is written last, and the folder of weights that it names."""
 
 import shutil
-import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +15,7 @@ from danvec.conf.settings import Settings
 from danvec.jobs.genre_spread import spread
 from danvec.model.genre.classifier import Classifier
 from danvec.model.genre.films import Film
-from danvec.store.files import read_record, sha256, write_record
+from danvec.store.files import read_record, sha256, unique_name, write_record
 from danvec.store.local import LocalLocation
 from danvec.store.transfers import put
 
@@ -28,7 +27,7 @@ _FILMS_A_TASK = 1000
 
 def save_model(classifier: Classifier, folder: Path) -> None:
     """The caller has locked the folder. A model that is already there stays usable until the new one is whole."""
-    weights = folder / f"genre-weights-{uuid.uuid4().hex}"
+    weights = folder / unique_name("genre-weights")
     with TemporaryDirectory(dir=folder, prefix="genre-weights-") as draft:
         description = classifier.save(Path(draft))
         files = {file.name: put(file, LocalLocation(weights / file.name))["sha256"] for file in Path(draft).iterdir()}
@@ -62,7 +61,12 @@ class SavedModel:
 
     def settings_under(self, given: Settings) -> Settings:
         """The settings of training, so that videos are read as they were then, but for those that the user sets now."""
-        changed = given.genre.model_dump(exclude_unset=True, exclude=_FIXED_BY_TRAINING)
+        changed = given.genre.model_dump(mode="json", exclude_unset=True)
+        for name in _FIXED_BY_TRAINING & changed.keys():
+            if changed[name] != (trained := self.description["settings"][name]):
+                raise DanvecError(
+                    f"This model was trained with genre.{name} = {trained}. Train another to change that."
+                )
         return given.model_copy(update={"genre": GenreSettings(**self.description["settings"] | changed)})
 
     def scores(self, films: list[Film]) -> np.ndarray:

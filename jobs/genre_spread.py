@@ -27,10 +27,10 @@ def spread(make_worker: Callable[[str], Callable[[Any], Any]], items: Sequence[A
 
 
 def _on_executors(make_worker: Callable[[str], Callable[[Any], Any]], items: Sequence[Any]) -> list[Any]:
-    from danvec.jobs.session import is_local, slots, spark_context
+    from danvec.jobs.session import is_local, slots, spark
     from danvec.udfs.genre import worked
 
-    context = spark_context()
+    context = spark().sparkContext
     tasks, threads = min(len(items), 2 * slots()), None
     if is_local(str(context.master)):
         # Each task holds its own models, so memory bounds their number. The cores left over become threads.

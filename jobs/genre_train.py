@@ -7,9 +7,9 @@ from danvec.conf import machine
 from danvec.conf.errors import DanvecError
 from danvec.conf.settings import Settings
 from danvec.jobs.context import say
-from danvec.jobs.genre_evaluate import measures_table
 from danvec.jobs.genre_films import FilmTable, Sieve, labelled_films
 from danvec.jobs.genre_model import save_model
+from danvec.jobs.genre_report import measures_table
 from danvec.jobs.genre_spread import local_device
 from danvec.model.genre.classifier import Classifier
 from danvec.model.genre.films import Labelled, completed_splits

@@ -32,7 +32,7 @@ _COMMENTS_PER_FILE = 72_000
 
 
 class Survey(NamedTuple):
-    """All that the driver needs from the comments themselves, gathered in one pass."""
+    """What the driver needs from the texts of the comments, gathered in one pass."""
 
     characters: Counter[str]  # of the training split
     moments: list[pl.DataFrame]  # of each held-out split

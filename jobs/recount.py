@@ -6,9 +6,10 @@ from functools import partial
 import polars as pl
 
 from danvec.conf.settings import PrepareSettings
-from danvec.jobs.comments import by_video, captured_comments, write_judged
+from danvec.jobs.comments import by_video, write_judged
 from danvec.jobs.context import Run
 from danvec.jobs.frames import Frames, among, counted, each_numbered, read_frames, regrouped, scan_frames, write_frames
+from danvec.model.corpus.dedup import CAPTURED
 from danvec.model.corpus.judging import KEPT, is_removed
 from danvec.model.corpus.texts import distinct_texts, latest, spellings_of
 from danvec.model.removals import Removals
@@ -37,7 +38,7 @@ def recount(run: Run, base: Manifest, files: list[Location], parts: Location, fo
     # The model's own text rules, whatever this run was told.
     rules = PrepareSettings(**base.stages["prepare"]["settings"]["prepare"])
     batches, removals, purging = run.store.comments.batches, Removals(**run.store.removed), run.store.has_unpurged(base)
-    captured, rows = captured_comments(run), run.store.comments.rows()
+    captured, rows = scan_frames(files, CAPTURED), run.store.comments.rows()
     if base.batches:
         # A new row may be a further capture of any old one with the same video and spelling.
         new = files[run.store.comments.file_count(len(base.batches)) :]

@@ -104,6 +104,10 @@ def _as_strings(values: pa.Array) -> pa.Array:
         lists = values.cast(pa.list_(pa.string()))
         values = pc.binary_join(pa.ListArray.from_arrays(lists.offsets, lists.values.fill_null("")), ",")
     elif pa.types.is_floating(values.type):
-        values = pc.floor(pc.if_else(pc.is_nan(values), None, values)).cast(pa.int64())  # pandas' gappy integers
+        # Whole floats are pandas' gappy integers. Arrow would write a Unix time that has a fraction with an exponent.
+        values = pc.if_else(pc.is_nan(values), None, values)
+        whole = pc.floor(values)
+        keeps_fraction = pc.and_(pc.not_equal(values, whole), pc.less(values, 1e9))
+        values = pc.if_else(keeps_fraction, values.cast(pa.string()), whole.cast(pa.int64()).cast(pa.string()))
     strings = pc.utf8_trim_whitespace(values.cast(pa.string()))
     return pc.if_else(pc.equal(strings, ""), None, strings)

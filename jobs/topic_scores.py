@@ -13,11 +13,10 @@ from pyspark.sql import functions as F
 from danvec.conf.errors import DanvecError
 from danvec.conf.loading import load_settings
 from danvec.conf.topics import MAX_TOPICS, REPRESENTATIONS, TopicSettings
-from danvec.jobs.cluster import sampled
 from danvec.jobs.context import say
 from danvec.jobs.report import table
 from danvec.jobs.topic_inputs import VIDEOS
-from danvec.jobs.topic_videos import expanded_videos
+from danvec.jobs.topic_videos import expanded_videos, sampled
 from danvec.model.topics.corpus import TooLittleText
 from danvec.model.topics.model import TopicModel
 from danvec.model.topics.scores import acc_and_nmi

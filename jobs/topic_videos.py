@@ -107,3 +107,8 @@ def _account(judged: DataFrame, unit: str, rows: int, source: object) -> Account
         advice = _ADVICE.get(max(dropped, key=dropped.__getitem__), "")
         raise DanvecError(f"{source} cannot be used: {account}. {advice}".strip())
     return account
+
+
+def sampled(videos: DataFrame, size: int) -> DataFrame:
+    """The same videos in the same order, however the table is ordered or cut."""
+    return videos.orderBy(F.xxhash64("video_id"), "video_id").limit(size)

@@ -23,7 +23,7 @@ from danvec.model.windows import WindowFiles
 from danvec.store.account import Account
 from danvec.store.files import read_record
 
-# Each CPU rank holds a whole model and receives every other rank's gradient, so more of them gain little.
+# Each CPU rank receives every other rank's gradient, so more of them gain little.
 _MAX_CPU_RANKS = 4
 _CHECKPOINT = "checkpoint.safetensors"
 

@@ -1,6 +1,7 @@
 """Save and restore training in one safetensors file: whole or absent, and free of pickle."""
 
 import json
+import os
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,8 @@ def save_checkpoint(path: Path, network: nn.Module, optimisers: list[Optimizer],
             tensors |= {f"{number}/{parameter}/{name}": tensor for name, tensor in state.items()}
     draft = path.with_suffix(".draft")
     save_file(tensors, draft, {"progress": json.dumps(asdict(progress))})
+    with draft.open("rb") as file:
+        os.fsync(file)
     draft.replace(path)
 
 

@@ -22,6 +22,7 @@ ROWS = [{"id": "007", "text": "好,看"}, {"id": "2", "text": None}]
     [
         'id,text\n007,"好,看"\n2,\n'.encode(),
         "\ufeffMy export\r\n\r\n ID ;Text\r\n007;好,看\r\n;\r\n2\r\n".encode(),
+        '```csv\nid,text\n007,"好,看"\n2,\n```\n'.encode(),
         "id\ttext\n007\t好,看\n2\t\n".encode("utf-16"),
     ],
 )
@@ -36,6 +37,9 @@ def test_a_workbook(tmp_path):
         workbook.active.append(row)
     workbook.save(tmp_path / "table.xlsx")
     assert read_user_table(tmp_path / "table.xlsx", ["text"], ReadSettings()).to_pylist() == ROWS
+    (tmp_path / "cut.xlsx").write_bytes((tmp_path / "table.xlsx").read_bytes()[:-200])
+    with pytest.raises(DanvecError, match=r"cut\.xlsx: "):
+        read_user_table(tmp_path / "cut.xlsx", ["text"], ReadSettings())
 
 
 @pytest.mark.parametrize(
@@ -44,6 +48,7 @@ def test_a_workbook(tmp_path):
         ("id,body\n1,a", "no column text among: id"),
         ("id,text\n1,a,b", "row 2 has more cells"),
         ("text,Text\n", "more than one"),
+        ("id,text\n1,a\n合计,\n\n", "row 3 looks like a total"),
         ("", "no column"),
     ],
 )

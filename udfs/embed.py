@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from pyspark import TaskContext
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
 from danvec.store.location import Location
 from danvec.store.parts import read_part, vectors_name, written
+from danvec.udfs.device import claim_device
 
 if TYPE_CHECKING:
     from danvec.model.encoder import GruEncoder
@@ -40,12 +40,6 @@ def embedded(part: str, texts: Location, vectors: Location, model: Location, ver
 @functools.lru_cache(maxsize=1)
 def worker_encoder(model: Location, version: str) -> "GruEncoder":
     """Loaded once in a worker's life. The `version` keeps a retrained model from being served from this cache."""
-    import torch
-
     from danvec.model.encoder import GruEncoder
 
-    task = TaskContext.get()
-    assert task is not None
-    torch.set_num_threads(task.cpus())
-    gpus = task.resources().get("gpu")
-    return GruEncoder.load(model.fetched(), f"cuda:{gpus.addresses[0]}" if gpus else "cpu")
+    return GruEncoder.load(model.fetched(), claim_device())

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 import pandas as pd
-from pyspark import TaskContext
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
 from danvec.conf.errors import DanvecError
+from danvec.udfs.device import claim_device
 
 # Given a torch device, it loads its models and returns the function to apply to each item.
 MakeWorker: TypeAlias = Callable[[str], Callable[[Any], Any]]
@@ -20,16 +20,10 @@ def worked(column: str, make_worker: MakeWorker, threads: int | None) -> Column:
 
     @F.pandas_udf("string")  # type: ignore[call-overload]
     def work(batches: Iterator[pd.Series]) -> Iterator[pd.Series]:
-        import torch
-
-        task = TaskContext.get()
-        assert task is not None
-        torch.set_num_threads(threads or task.cpus())
-        gpus = task.resources().get("gpu")
         worker = None
         for items in batches:
             try:
-                worker = worker or make_worker(f"cuda:{gpus.addresses[0]}" if gpus else "cpu")
+                worker = worker or make_worker(claim_device(threads))
                 outcomes = [{"result": worker(json.loads(item))} for item in items]
             except (DanvecError, OSError) as error:
                 outcomes = [{"error": str(error)}] * len(items)

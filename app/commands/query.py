@@ -95,11 +95,12 @@ def _encode(arguments: argparse.Namespace) -> None:
     import numpy as np
 
     from danvec.formats.user_table import read_lines
+    from danvec.store.files import drafted
     from danvec.store.results import check_output
 
     check_output(arguments.output, arguments.texts, suffixes=(".npy",))
     lines = read_lines(arguments.texts)
     vectors = load(arguments.store).encode(lines)
-    with arguments.output.open("wb") as file:
+    with drafted(arguments.output) as draft, draft.open("wb") as file:
         np.save(file, vectors)
     say(f"encode: {len(lines):,} lines in = {len(vectors):,} vectors out")

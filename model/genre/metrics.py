@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.metrics import average_precision_score, precision_recall_curve
 
+_MOST_POINTS = 500
 _FEWEST_POSITIVES = 10
 
 
@@ -43,10 +44,10 @@ def choose_thresholds(truth: np.ndarray, scores: np.ndarray) -> np.ndarray:
     )
 
 
-def curve(truth: np.ndarray, scores: np.ndarray, most: int = 500) -> tuple[np.ndarray, np.ndarray]:
+def curve(truth: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Recall and precision, at no more points than a plot can show."""
     precision, recall, _ = precision_recall_curve(truth.ravel(), scores.ravel())
-    points = np.unique(np.linspace(0, len(recall) - 1, most).round().astype(int))
+    points = np.unique(np.linspace(0, len(recall) - 1, _MOST_POINTS).round().astype(int))
     return recall[points], precision[points]
 
 

@@ -116,6 +116,17 @@ def test_a_missing_or_damaged_model_is_named(genre, ngram_model, film_table, tmp
         genre("predict", film_table, "--model", tmp_path / "model")
 
 
+def test_labels_that_the_model_lacks_are_refused(genre, ngram_model, film_table):
+    with pytest.raises(SystemExit, match=r"was trained with genre\.labels"):
+        genre("predict", film_table, "--model", ngram_model, labels="Drama")
+
+
+def test_a_fresh_process_spreads_many_films_over_spark(ngram_model, tmp_path):
+    pd.DataFrame({"plot": ["a ghost, a curse"] * 1001}).to_parquet(films := tmp_path / "films.parquet")
+    subprocess.check_call(["danvec", "genre", "predict", films, "--model", ngram_model, "--output", tmp_path / "o.csv"])
+    assert pd.read_csv(tmp_path / "o.csv")["predicted"].tolist() == ["horror"] * 1001
+
+
 def test_the_output_never_replaces_the_input(genre, ngram_model, film_table):
     with pytest.raises(SystemExit, match="would overwrite the input"):
         genre("predict", film_table, "--model", ngram_model, "--output", film_table)

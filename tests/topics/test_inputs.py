@@ -22,6 +22,17 @@ def test_parquet_from_pandas_and_csv_from_excel_stage_alike(tmp_path):
     assert staged(tmp_path / "videos.csv")[0] == {"row": 0, "video_id": "7", "title": "猫咪", "tags": "猫,宠物"}
 
 
+def test_floats_keep_a_fraction_that_tells_them_apart(tmp_path):
+    log = pa.table({"user": [1.0] * 4, "video": ["a"] * 4, "time": [45304.41, 3.0, 1.7e12 + 0.5, float("nan")]})
+    pq.write_table(log, tmp_path / "clicks.parquet")
+    assert [row["time"] for row in staged(tmp_path / "clicks.parquet", CLICKS)] == [
+        "45304.41",
+        "3",
+        "1700000000000",
+        None,
+    ]
+
+
 def test_a_partitioned_folder_with_nanosecond_times_is_a_log(tmp_path):
     times = pd.to_datetime(["2024-01-02 03:04:05", "2024-01-03 00:00:00"])
     log = pd.DataFrame({"user_id": [1, 2], "video": ["a", "b"], "timestamp": times, "day": [2, 3]})
