@@ -68,13 +68,17 @@ class Respeller:
         yield from (Form([*phrase[:n], None, *phrase[n + 1 :]], _REPLACED) for n in range(len(phrase)))
         yield from (Form(phrase[:n] + phrase[n + 1 :], _LEFT_OUT) for n in range(1, len(phrase) - 1))
 
-    def sieve(self, phrase: str) -> str:
-        """One quick pattern that nearly every text with a form of the phrase matches: a typo leaves a half intact."""
+    def sieves(self, phrase: str) -> tuple[str, str]:
+        """Nearly every text with a form of the phrase matches both patterns, since a typo leaves a half intact.
+
+        The first lets more through, but its automaton is small enough for RE2's cache, so it can run on every text.
+        """
         middle = len(phrase) // 2
         halves = [phrase] if len(phrase) < _MIN_FOR_TYPOS + phrase.isascii() else [phrase[:middle], phrase[middle:]]
         if len(halves) > 1:
             halves.append(phrase[middle - 2] + phrase[middle] + phrase[middle - 1] + phrase[middle + 1])
-        return "|".join(_GAP.join(f"(?:{self._options(character)})" for character in half) for half in halves)
+        units = [[f"(?:{self._options(character)})" for character in half] for half in halves]
+        return "|".join(".{0,2}".join(half[:2]) for half in units), "|".join(map(_GAP.join, units))
 
     def pattern(self, form: Form) -> str:
         """Captures the whole as `span`, and each character's stand-in as `c0`, `c1` and so on."""

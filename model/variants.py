@@ -65,7 +65,9 @@ class VariantFinder:
         return pd.concat([*spelt, others]).drop_duplicates("text")
 
     def _spelt_alike(self, text: str, phrase: str, vector: np.ndarray) -> list[pd.DataFrame]:
-        rest = self._removals.screen_table(self._index.matching(self._respeller.sieve(phrase)))
+        coarse, fine = self._respeller.sieves(phrase)
+        rest = self._index.matching(coarse)
+        rest = self._removals.screen_table(rest.filter(pc.match_substring_regex(rest["text"], fine)).combine_chunks())
         exact = pc.match_substring_regex(rest["text"], literal(text))
         found = [rest.filter(exact).to_pandas().assign(variant=text, kind="seed", score=1.0)]
         rest = rest.filter(pc.invert(exact))

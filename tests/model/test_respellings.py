@@ -14,7 +14,7 @@ RESPELLER = Respeller(Vocabulary.from_counts(Counter("加微信家薇心傻逼�
 
 def span(phrase, text):
     texts = pa.array([text])
-    if not pc.match_substring_regex(texts, RESPELLER.sieve(phrase))[0].as_py():
+    if not all(pc.match_substring_regex(texts, sieve)[0].as_py() for sieve in RESPELLER.sieves(phrase)):
         return None
     found = (pc.extract_regex(texts, RESPELLER.pattern(form))[0].as_py() for form in RESPELLER.forms(phrase))
     return next((match["span"] for match in found if match), None)
