@@ -1,4 +1,4 @@
-"""ScaNN at its full speed, and without its pickles."""
+"""ScaNN at its full speed, and without its pickles or its chatter."""
 
 import ctypes
 from functools import cache
@@ -10,6 +10,7 @@ import numpy as np
 from danvec.conf import machine
 
 _USE_AVX2 = "_ZN14research_scann14flags_internal15should_use_avx2E"
+_SET_LOG_LEVEL, _ERROR = "_ZN4absl12lts_2025012714SetMinLogLevelENS0_18LogSeverityAtLeastE", 2
 
 
 def builder(vectors: np.ndarray, depth: int) -> Any:
@@ -24,9 +25,12 @@ def load(folder: Path) -> Any:
 
 @cache
 def _scann() -> Any:
-    """In the wheel of ScaNN 1.4.2, the test for a processor's features always says no, so its AVX2 code never runs."""
     from scann import scann_ops_pybind
 
+    library = ctypes.CDLL(scann_ops_pybind.scann_pybind.__file__)
+    if hasattr(library, _SET_LOG_LEVEL):  # the names are those of the x86 wheels
+        library[_SET_LOG_LEVEL](_ERROR)
+    # In the wheel of ScaNN 1.4.2, the test for a processor's features always says no, so its AVX2 code never runs.
     if machine.has_avx2():
-        ctypes.c_bool.in_dll(ctypes.CDLL(scann_ops_pybind.scann_pybind.__file__), _USE_AVX2).value = True
+        ctypes.c_bool.in_dll(library, _USE_AVX2).value = True
     return scann_ops_pybind

@@ -1,18 +1,24 @@
 """Find the texts that a pun or an abbreviation sounds like: 激动 for 鸡冻, and 笑死我了 for xswl."""
 
 import re
-from collections import defaultdict
+import sys
 from collections.abc import Sequence
 from difflib import SequenceMatcher
+from functools import cache
+from string import ascii_lowercase
 
-from danvec.model.vocabulary import Vocabulary
+import numpy as np
+
+from danvec.model.vocabulary import Vocabulary, code_points, spans
 
 _DIGITS = ["ling", "yi", "er", "san", "si", "wu", "liu", "qi", "ba", "jiu"]
-_SILENT = re.compile("[^a-z\n]")
+_SILENT = re.compile("[^a-z]")
 _MIN_LIKENESS = 0.75
 _MIN_SYLLABLES = 2
+_BASE = 1_000_003
 
 
+@cache
 def slur(syllable: str) -> str:
     """Drop the distinctions that puns ignore: zh and z, n and l, ng and n."""
     return re.sub("^n", "l", re.sub("(?<=[zcs])h|(?<=n)g$", "", syllable))
@@ -28,16 +34,20 @@ class SoundIndex:
         self._sounds = str.maketrans({character: slur(syllable) for character, syllable in readings.items()})
         self._initials = str.maketrans({character: syllable[0] for character, syllable in readings.items()})
         self._texts = texts
-        self._by_key: dict[str, list[int]] = defaultdict(list)
-        for row, key in enumerate(self._key("\n".join(texts)).split("\n")):
-            self._by_key[key].append(row)
+        # A text's key is a hash of its initials, with n read as l.
+        self._letters = np.zeros(sys.maxunicode + 1, np.uint8)
+        for character, syllable in (dict(zip(ascii_lowercase, ascii_lowercase, strict=True)) | readings).items():
+            self._letters[ord(character)] = ord(syllable[0].replace("n", "l")) if syllable[0] in ascii_lowercase else 0
+        keys, _ = self._keys(texts)
+        self._rows = np.argsort(keys, kind="stable")
+        self._sorted_keys = keys[self._rows]
 
     def alike(self, query: str) -> list[int]:
         """The rows of the texts that sound like the query, or whose initials it is."""
-        key = self._key(query)
-        if len(key) < _MIN_SYLLABLES:
+        (key,), (initials,) = self._keys([query])
+        if initials < _MIN_SYLLABLES:
             return []
-        rows = self._by_key.get(key, [])
+        rows = self._rows[self._sorted_keys.searchsorted(key) : self._sorted_keys.searchsorted(key, "right")].tolist()
         if query.isascii() and query.isalpha():
             return [row for row in rows if self._spell(self._texts[row], self._initials) == query]
         sound = SequenceMatcher(b=self._spell(query, self._sounds))
@@ -47,8 +57,14 @@ class SoundIndex:
         sound.set_seq1(self._spell(self._texts[row], self._sounds))
         return sound.ratio()
 
-    def _key(self, text: str) -> str:
-        return self._spell(text, self._initials).replace("n", "l")
+    def _keys(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Each text's key, and how many initials it has."""
+        letters = self._letters[code_points("".join(texts))]
+        sounded = np.flatnonzero(letters)
+        bounds = sounded.searchsorted(np.cumsum([0, *map(len, texts)]))
+        counts = np.diff(bounds)
+        terms = letters[sounded] * np.uint64(_BASE) ** spans(np.zeros_like(counts), counts).astype(np.uint64)
+        return np.diff(np.append(np.uint64(0), terms.cumsum())[bounds]), counts
 
     @staticmethod
     def _spell(text: str, table: dict[int, str]) -> str:
