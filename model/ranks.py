@@ -83,6 +83,13 @@ def joined(threads: int | None = None) -> Iterator[Ranks]:
         device = torch.device("cpu")
         dist.init_process_group("gloo", timeout=_TIMEOUT)
     try:
-        yield Ranks(dist.get_rank(), dist.get_world_size(), device, neighbours if device.type == "cpu" else 1)
+        yield Ranks(dist.get_rank(), dist.get_world_size(), device, _sharing(neighbours) if device.type == "cpu" else 1)
     finally:
         dist.destroy_process_group()
+
+
+def _sharing(neighbours: int) -> int:
+    """Only when all machines have equally many ranks does a rank's number tell which others are beside it."""
+    counts = [0] * dist.get_world_size()
+    dist.all_gather_object(counts, neighbours)
+    return neighbours if len(set(counts)) == 1 else 1

@@ -1,6 +1,7 @@
 """Run as a script, under torchrun, this file is also the ranks that the tests look at."""
 
 import itertools
+import socket
 import subprocess
 import sys
 from contextlib import nullcontext, suppress
@@ -107,6 +108,20 @@ def test_two_ranks_with_uneven_shards_end_with_equal_weights(trained):
 
 def test_sharing_one_table_changes_no_weight(trained):
     torch.testing.assert_close(weights(trained / "unshared-0"), weights(trained / "unbroken-0"), rtol=0, atol=0)
+
+
+def test_machines_with_unequal_numbers_of_ranks_share_no_table():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        meeting = ["--nnodes=2", "--master-addr=127.0.0.1", f"--master-port={free.getsockname()[1]}", "--no-python"]
+    program = "from danvec.model.ranks import joined\nwith joined() as ranks: print(ranks.sharing, end='')"
+    machines = [
+        subprocess.Popen(
+            ["torchrun", f"--node-rank={n}", f"--nproc-per-node={n + 1}", *meeting, sys.executable, "-c", program],
+            stdout=subprocess.PIPE,
+        )
+        for n in range(2)
+    ]
+    assert [machine.communicate(timeout=120)[0] for machine in machines] == [b"1", b"11"]
 
 
 def test_ranks_agree_on_a_table_with_no_gru(trained):
