@@ -5,6 +5,7 @@ python benchmarks/ranks.py STORE
 
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -45,7 +46,10 @@ def main(store: str) -> None:
     rows = []
     for profile in _OVERRIDES:
         one, two = rate(profile, 1), rate(profile, 2)
+        with ThreadPoolExecutor() as pool:
+            apart = sum(pool.map(rate, [profile] * 2, [1, 1]))
         rows.append((f"Comments/s of one rank and two, {profile} model", f"{one:,.0f}, {two:,.0f}: {two / one:.2f}"))
+        rows.append(("The machine's limit: two trainers that share nothing", f"{apart:,.0f}: {apart / one:.2f}"))
     facts = finished_run(store).work.receipt("train").facts
     rows.append(
         ("Waiting for Petastorm, in the whole run", f"{facts['seconds_waiting_for_batches'] / facts['seconds']:.1%}")
