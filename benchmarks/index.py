@@ -17,6 +17,7 @@ from timeit import repeat
 
 import faiss
 import numpy as np
+from threadpoolctl import threadpool_limits
 from timing import finished_run
 
 from danvec.conf import machine
@@ -48,11 +49,9 @@ class Race:
         effort = efforts[bisect_left(efforts[:-1], _RECALL, key=reached)]
         if (best := reached(effort)) < _RECALL:
             return 0, best, name.format(effort)
-        return (
-            _QUERIES / min(repeat(partial(search, effort, self.queries), number=1, repeat=3)),
-            best,
-            name.format(effort),
-        )
+        with threadpool_limits(1):
+            seconds = min(repeat(partial(search, effort, self.queries), number=1, repeat=3))
+        return _QUERIES / seconds, best, name.format(effort)
 
     def build(self, description: str, prepare: Callable[[faiss.Index], None] = id) -> tuple[faiss.Index, float, int]:
         """A faiss index, the seconds that it took, and its bytes."""
