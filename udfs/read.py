@@ -20,6 +20,7 @@ from danvec.store.transfers import Files, put
 # `capture` tells downloads apart and `batch` orders ingests; prepare needs both.
 COMMENTS = pa.schema([*(f for f in RECORDS if f.name != "dropped"), ("capture", pa.int64()), ("batch", pa.int32())])
 _ROW_GROUP_ROWS = 250_000
+_REPETITIVE = ["video_id", "mode", "capture", "batch"]  # a dictionary makes any other column larger
 
 
 @dataclass
@@ -45,7 +46,7 @@ def ingest_files(files: dict[InputFile, int], folder: Location, batch: int, sett
 def _write(files: dict[InputFile, int], path: Path, batch: int, settings: ReadSettings) -> Part:
     part = Part()
     started: set[InputFile] = set()
-    with pq.ParquetWriter(path, COMMENTS, compression="zstd") as writer:
+    with pq.ParquetWriter(path, COMMENTS, compression="zstd", use_dictionary=_REPETITIVE) as writer:
         for records, captures in _row_groups(_scan(files, settings, started, part.refused), settings):
             reasons = records["dropped"]
             part.dropped.update(
