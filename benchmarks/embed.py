@@ -14,6 +14,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import ArrayType, FloatType
 from timing import finished_run, rate
 
+from danvec.conf import machine
 from danvec.jobs.report import table
 from danvec.jobs.session import slots, spark
 from danvec.model.baselines import MINILM
@@ -48,6 +49,7 @@ def main(store: str) -> None:
     run = finished_run(store)
     texts = read_part(parts_in(run.work / "prepare" / "texts")[-1])["text"]
     torch.set_num_threads(1)
+    machine.reuse_small_blocks()  # as the job's workers do
     encoder, whole = GruEncoder.load((run.work / "train" / "model").fetched()), texts.to_list()
     bare = rate(iter(lambda: len(encoder.encode(whole, np.float16)), None), 5, warm_up=1)
     receipt = run.work.receipt("embed")

@@ -7,6 +7,7 @@ from pathlib import Path
 import psutil
 
 _CGROUP_MEMORY_LIMIT = Path("/sys/fs/cgroup/memory.max")
+_TRIM_THRESHOLD, _MMAP_THRESHOLD, _MMAP_MAX, _ARENA_MAX = -1, -3, -4, -8  # from malloc.h
 
 
 def cores() -> int:
@@ -27,11 +28,19 @@ def has_avx2() -> bool:
 
 def reuse_freed_memory() -> None:
     """Tell glibc to keep what this process frees. Fresh pages for every step's tensors take a third of the time."""
-    trim_threshold, mmap_max, arena_max = -1, -4, -8
-    for option, value in (trim_threshold, 1 << 30), (mmap_max, 0), (arena_max, 1):
-        ctypes.CDLL(None).mallopt(option, value)
+    _set_malloc({_TRIM_THRESHOLD: 1 << 30, _MMAP_MAX: 0, _ARENA_MAX: 1})
+
+
+def reuse_small_blocks() -> None:
+    """The same for a batch's arrays alone, in a process that also holds large ones for a while."""
+    _set_malloc({_TRIM_THRESHOLD: 128 << 20, _MMAP_THRESHOLD: 32 << 20})
 
 
 def return_freed_memory() -> None:
     """glibc would keep it, and a Spark worker lives on after its task."""
     ctypes.CDLL(None).malloc_trim(0)
+
+
+def _set_malloc(options: dict[int, int]) -> None:
+    for option, value in options.items():
+        ctypes.CDLL(None).mallopt(option, value)

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from pyspark import RDD, StorageLevel
 
-from danvec.jobs.session import slots, spark_context
+from danvec.jobs.session import parallelized, slots, spark_context
 from danvec.model.corpus.hashing import hashed
 from danvec.store.location import Location
 from danvec.store.parts import read_part, write_part
@@ -26,7 +26,7 @@ _RESULTS_AT_ONCE = 32
 
 def read_frames(parts: Sequence[Location], columns: list[str] | None = None) -> Frames:
     """A frame for each part, in a task of its own."""
-    return spark_context().parallelize(parts, len(parts)).map(lambda part: read_part(part, columns))
+    return parallelized(parts, len(parts)).map(lambda part: read_part(part, columns))
 
 
 def scan_frames(files: Sequence[Location], columns: list[str] | None = None) -> Frames:
@@ -38,7 +38,7 @@ def scan_frames(files: Sequence[Location], columns: list[str] | None = None) -> 
             for start in range(0, max(1, table.select(pl.len()).collect().item()), _ROWS_AT_ONCE):
                 yield table.slice(start, _ROWS_AT_ONCE).collect()
 
-    return spark_context().parallelize(files, max(1, min(len(files), 8 * slots()))).flatMap(scan)
+    return parallelized(files, max(1, min(len(files), 8 * slots()))).flatMap(scan)
 
 
 def regrouped(frames: Frames, key: str | pl.Expr, rows: int) -> Frames:

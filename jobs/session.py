@@ -4,12 +4,12 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from pyspark import SparkConf, SparkContext
+from pyspark import RDD, SparkConf, SparkContext
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StructType
 
@@ -18,6 +18,9 @@ from danvec.conf.errors import DanvecError
 from danvec.jobs.context import is_submitted
 from danvec.store.local import LocalLocation
 from danvec.store.location import Location
+from danvec.udfs.worker import settle
+
+T = TypeVar("T")
 
 _DEFAULTS = {
     "spark.app.name": "danvec",
@@ -28,6 +31,8 @@ _DEFAULTS = {
     "spark.cleaner.periodicGC.interval": "1min",
     # Polars would give each large block back at once, and spend a sixth of its time on getting fresh pages.
     "spark.executorEnv._RJEM_MALLOC_CONF": "oversize_threshold:0,dirty_decay_ms:3000,background_thread:true",
+    # SQL's UDFs set this for themselves. Spark keeps a pool of workers for each environment, and one is enough.
+    "spark.executorEnv.SPARK_SIMPLIFIED_TRACEBACK": "1",
 }
 
 
@@ -75,6 +80,14 @@ def concurrent_tasks() -> int:
     return max(1, context.maxNumConcurrentTasks(context.resourceProfileManager().defaultResourceProfile()))
 
 
+def parallelized(items: Sequence[T], tasks: int) -> "RDD[T]":
+    def settled(held: Iterable[T]) -> Iterable[T]:
+        settle()
+        return held
+
+    return spark_context().parallelize(items, tasks).mapPartitions(settled)
+
+
 def on_executors(function: Callable[[Any], Any], items: Sequence[Any], tasks: int | None = None) -> list[Any]:
     """`map`, in Spark tasks. A mistake that a user can mend is raised as itself, not buried in Spark's traceback."""
 
@@ -86,7 +99,7 @@ def on_executors(function: Callable[[Any], Any], items: Sequence[Any], tasks: in
 
     if not items:
         return []
-    results = spark_context().parallelize(items, tasks or min(len(items), 2 * slots())).map(attempt).collect()
+    results = parallelized(items, tasks or min(len(items), 2 * slots())).map(attempt).collect()
     for result in results:
         if isinstance(result, Exception):
             raise result

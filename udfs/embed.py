@@ -11,10 +11,12 @@ from pyspark.sql import functions as F
 
 from danvec.store.location import Location
 from danvec.store.parts import read_part, vectors_name, written
-from danvec.udfs.device import claim_device
+from danvec.udfs.worker import claim_device
 
 if TYPE_CHECKING:
     from danvec.model.encoder import GruEncoder
+
+_TEXTS_AT_ONCE = 8192  # their vectors go to the file while they are still in the processor's cache
 
 
 def embedded(part: str, texts: Location, vectors: Location, model: Location, version: str) -> Column:
@@ -24,10 +26,13 @@ def embedded(part: str, texts: Location, vectors: Location, model: Location, ver
     """
 
     def embed_part(name: str) -> int:
-        found = worker_encoder(model, version).encode(read_part(texts / name, ["text"])["text"].to_list(), np.float16)
+        encoder, column = worker_encoder(model, version), read_part(texts / name, ["text"])["text"]
+        header = {"descr": "<f2", "fortran_order": False, "shape": (len(column), encoder.network.settings.dimensions)}
         with written(vectors, vectors_name(name)) as path, path.open("wb") as file:
-            np.save(file, found)
-        return len(found)
+            np.lib.format.write_array_header_1_0(file, header)
+            for start in range(0, len(column), _TEXTS_AT_ONCE):
+                file.write(encoder.encode(column[start : start + _TEXTS_AT_ONCE].to_list(), np.float16).data)
+        return len(column)
 
     @F.pandas_udf("long")  # type: ignore[call-overload]
     def embed(batches: Iterator[pd.Series]) -> Iterator[pd.Series]:

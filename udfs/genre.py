@@ -9,7 +9,7 @@ from pyspark.sql import Column
 from pyspark.sql import functions as F
 
 from danvec.conf.errors import DanvecError
-from danvec.udfs.device import claim_device
+from danvec.udfs.worker import claim_device
 
 # Given a torch device, it loads its models and returns the function to apply to each item.
 MakeWorker: TypeAlias = Callable[[str], Callable[[Any], Any]]
