@@ -15,7 +15,7 @@ from danvec.model.index import Index
 from danvec.model.removals import Removals
 from danvec.model.respellings import literal
 from danvec.model.shard_table import TEXTS
-from danvec.model.wording import Wording
+from danvec.model.wording import core_of
 
 _GLOSSARY = pa.schema(
     [
@@ -61,7 +61,7 @@ def distinctive(attested: pa.Table, encoder: GruEncoder, removals: Removals, lim
     short = _of_length(attested, *_LENGTHS).sort_by([("videos", "descending"), ("text", "ascending")])
     by_core: dict[str, dict[str, Any]] = {}
     for row in removals.screen(short.slice(0, _CANDIDATES).to_pylist()):
-        by_core.setdefault(Wording.of(encoder.vocabulary.fold(row["text"])).core, row)
+        by_core.setdefault(core_of(encoder.vocabulary.fold(row["text"])), row)
     rows, cores = list(by_core.values()), list(by_core)
     opacity = 1 - np.einsum("td,td->t", encoder.encode(cores), encoder.encode([core[::-1] for core in cores]))
     videos, counts = (np.array([row[name] for row in rows]) for name in ("videos", "count"))

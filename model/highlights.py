@@ -4,16 +4,16 @@ A window's comments are summed as vectors, less the sum that is usual at that po
 agree, the sum is longer than their number alone would make it. That excess is the score, and it costs no pairs.
 """
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import polars as pl
 from scipy import sparse
 
 from danvec.conf.settings import HighlightSettings
 from danvec.model.scoring import Encoder
-from danvec.model.wording import Wording
+from danvec.model.wording import core_of
 
 _STRIDE_S, _STRIDES = 2, 4  # a window is 8 s
 _AROUND_S, _APART_S = 90, 12  # the baseline comes from windows between these distances away
@@ -25,7 +25,7 @@ _MAX_ONE_WORDING = 0.75
 _SHOWN = 3
 
 # Viewers say these because they have arrived or want a prize, not because of anything on the screen.
-_ROUTINE = re.compile(
+_ROUTINE = (
     r"打卡|[签簽报報]到|前排|占座|留名|合影|[抽中][我奖獎]|中中|[红紅]包|天[选選]|福袋|欧气|[一二三四五六七八九十n\d]刷|周目"
     r"|^(我|又|我又)?[来來][了啦]+.?$|^(第一|[热熱]乎)|\d+ ?(分[钟鐘]|小[时時]|秒)前|20\d\d[./年-]\d"
     r"|うぽつ|うぷつ|わこつ|初見|^(first|hi|hello|hey)\b|giveaway|raffle|^![a-z]"
@@ -57,7 +57,7 @@ def find_highlights(comments: pd.DataFrame, encoder: Encoder, settings: Highligh
         spent[
             np.searchsorted(crowd.starts, start - _STRIDE_S * (_STRIDES - 1)) : np.searchsorted(crowd.starts, end)
         ] = True
-        if highlight := _describe(crowd.agreeing(start, end, direction), float(crowd.scores[peak]), settings):
+        if highlight := _describe(*crowd.agreeing(start, end, direction), float(crowd.scores[peak]), settings):
             found.append(highlight)
     return found
 
@@ -66,14 +66,18 @@ class _Crowd:
     """One video's comments, and the overlapping windows that hold any."""
 
     def __init__(self, comments: pd.DataFrame, encoder: Encoder) -> None:
-        table = comments[["offset_s", "text", "sender"]].reset_index(drop=True).sort_values("offset_s", kind="stable")
-        text, texts = pd.factorize(table["text"])
+        comments = comments.reset_index(drop=True).sort_values("offset_s", kind="stable")
+        text, texts = pd.factorize(comments["text"])
         # Respellings are one wording, so a flood cannot pass for agreement by varying its punctuation.
-        wording, _ = pd.factorize(np.array([Wording.of(each).core for each in texts], object))
+        wording, _ = pd.factorize(np.array(list(map(core_of, texts.tolist())), object))
         self._vectors = encoder.encode(texts[np.unique(wording, return_index=True)[1]].tolist())
-        viewer, _ = pd.factorize(table["sender"])
-        table = table.assign(wording=wording[text], viewer=np.where(viewer < 0, -1 - np.arange(len(table)), viewer))
-        self._comments = table[~np.array([bool(_ROUTINE.search(each)) for each in texts], bool)[text]]
+        viewer, _ = pd.factorize(comments["sender"])
+        viewer = np.where(viewer < 0, -1 - np.arange(len(viewer)), viewer)
+        # A reaction has a few dozen rows, where each of pandas's steps would cost a hundred times NumPy's.
+        columns = [comments.index, comments["offset_s"], wording[text], viewer]
+        table = np.asarray(np.rec.fromarrays(columns, names="row,offset_s,wording,viewer"))
+        self._comments = table[~pl.Series(texts, dtype=pl.String).str.contains(_ROUTINE).to_numpy()[text]]
+        self._offsets = self._comments["offset_s"].copy()
 
         weights, self.starts = self._weights()
         sums, sizes = weights @ self._vectors, np.asarray(weights.power(2).sum(axis=1))
@@ -95,17 +99,19 @@ class _Crowd:
             ends.append(window)
         return ends[0], ends[1]
 
-    def agreeing(self, start: float, end: float, direction: np.ndarray) -> pd.DataFrame:
-        """The comments of a reaction, one for each viewer."""
-        during = self._comments.iloc[slice(*self._comments["offset_s"].searchsorted([start, end]))]
-        during = during.assign(agreement=self._vectors[during["wording"]] @ direction)
-        return during[during["agreement"] >= _AGREES].drop_duplicates("viewer")
+    def agreeing(self, start: float, end: float, direction: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The comments of a reaction, one for each viewer, and how well each agrees with it."""
+        during = self._comments[slice(*self._offsets.searchsorted([start, end]))]
+        agreement = self._vectors[during["wording"]] @ direction
+        places = np.flatnonzero(agreement >= _AGREES)
+        places = places[_firsts(during["viewer"][places])]
+        return during[places], agreement[places]
 
     def _weights(self) -> tuple[sparse.csr_array, np.ndarray]:
         """Windows by wordings, and where each window starts. A viewer has one vote, and copies add ever less."""
-        slots = (self._comments["offset_s"].to_numpy() // _STRIDE_S).astype(np.int64)
+        slots = (self._offsets // _STRIDE_S).astype(np.int64)
         numbers, window = np.unique((slots[:, None] - np.arange(_STRIDES)).ravel(), return_inverse=True)
-        viewer, wording = (self._comments[name].to_numpy().repeat(_STRIDES) for name in ("viewer", "wording"))
+        viewer, wording = (self._comments[name].repeat(_STRIDES) for name in ("viewer", "wording"))
         _, ballot, posts = np.unique(
             window * (2 * len(viewer) + (1 << 32)) + viewer, return_inverse=True, return_counts=True
         )
@@ -126,18 +132,25 @@ class _Crowd:
         return (usual.T * _STRIDE_S / seconds.clip(min=_APART_S)).T
 
 
-def _describe(reaction: pd.DataFrame, score: float, settings: HighlightSettings) -> Highlight | None:
-    copies = reaction["wording"].value_counts()
+def _describe(
+    reaction: np.ndarray, agreement: np.ndarray, score: float, settings: HighlightSettings
+) -> Highlight | None:
+    _, wording, copies = np.unique(reaction["wording"], return_inverse=True, return_counts=True)
     if (
         len(reaction) < settings.min_viewers
         or len(copies) < _MIN_WORDINGS
         or copies.max() > _MAX_ONE_WORDING * len(reaction)
     ):
         return None
-    onset, fading = reaction["offset_s"].quantile([0.1, 0.9])
+    onset, fading = np.quantile(reaction["offset_s"], [0.1, 0.9]).tolist()
     if onset < settings.opening_s:
         return None
-    typical = reaction["agreement"] * np.log1p(reaction["wording"].map(copies))
-    shown = reaction.loc[typical.sort_values(ascending=False, kind="stable").index].drop_duplicates("wording")
+    typical = reaction[np.argsort(-agreement * np.log1p(copies[wording]), kind="stable")]
+    shown = typical["row"][_firsts(typical["wording"])[:_SHOWN]]
     start, end = max(0.0, onset - settings.lag_s), max(onset, fading - settings.lag_s)
-    return Highlight(round(start, 1), round(end, 1), round(score, 3), len(reaction), shown.index[:_SHOWN].tolist())
+    return Highlight(round(start, 1), round(end, 1), round(score, 3), len(reaction), shown.tolist())
+
+
+def _firsts(values: np.ndarray) -> np.ndarray:
+    """Where each value comes first, in order."""
+    return np.sort(np.unique(values, return_index=True)[1])

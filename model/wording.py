@@ -17,18 +17,23 @@ _LATIN_WORD = re.compile("[a-z]+")
 _MAX_LENGTH = 64
 
 
+def core_of(text: str) -> str:
+    """The text without decoration or repeats."""
+    text = text[:_MAX_LENGTH]
+    bare = text if text.isalnum() else _PUNCTUATION.sub("", text) or text
+    if len(set(bare)) < len(bare):
+        bare = _REPEAT.sub(_ONCE, bare)
+    return bare.rstrip(_PARTICLES) or bare
+
+
 class Wording(NamedTuple):
-    core: str  # the text without decoration or repeats
+    core: str
     parts: frozenset[str]
     negations: int
 
     @classmethod
     def of(cls, text: str) -> "Wording":
-        text = text[:_MAX_LENGTH]
-        bare = text if text.isalnum() else _PUNCTUATION.sub("", text) or text
-        if len(set(bare)) < len(bare):
-            bare = _REPEAT.sub(_ONCE, bare)
-        core = bare.rstrip(_PARTICLES) or bare
+        text, core = text[:_MAX_LENGTH], core_of(text)
         parts = frozenset(core)
         # One Chinese character says something. One Latin letter does not.
         if words := _LATIN_WORD.findall(core):
