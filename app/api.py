@@ -123,7 +123,16 @@ def load(store: str | os.PathLike[str], memory_bytes: int | None = None) -> Expl
     Up to `memory_bytes` of the index stay loaded, by default a quarter of the machine's memory. With 0, the first
     answer comes sooner and later ones are slower.
     """
+    return _open(store, memory_bytes, with_index=True)
+
+
+def encode(store: str, texts: Iterable[str]) -> "np.ndarray":
+    """`load(store).encode(texts)`, but a store in S3 need not send its index."""
+    return _open(store, 0, with_index=False).encode(texts)
+
+
+def _open(store: str | os.PathLike[str], memory_bytes: int | None, with_index: bool) -> Explainer:
     opened = Store(locate(store))
     manifest = opened.releases.current()
-    release = OpenRelease(opened.releases, manifest, [manifest.model, *manifest.index_parts])
+    release = OpenRelease(opened.releases, manifest, [manifest.model, *(manifest.index_parts if with_index else [])])
     return Explainer(release, Removals(**opened.removed), memory_bytes)

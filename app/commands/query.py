@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
-from danvec.api import Explanation, load
+from danvec.api import Explanation, encode, load
 from danvec.commands import Commands
 from danvec.conf.reading import ReadSettings
 from danvec.jobs.arguments import add_output_argument
@@ -100,7 +100,7 @@ def _encode(arguments: argparse.Namespace) -> None:
 
     check_output(arguments.output, arguments.texts, suffixes=(".npy",))
     lines = read_lines(arguments.texts)
-    vectors = load(arguments.store).encode(lines)
+    vectors = encode(arguments.store, lines)
     with drafted(arguments.output) as draft, draft.open("wb") as file:
         np.save(file, vectors)
     say(f"encode: {len(lines):,} lines in = {len(vectors):,} vectors out")

@@ -56,6 +56,13 @@ def test_encode_gives_one_row_per_line_however_the_file_was_saved(store, explain
     np.testing.assert_array_equal(np.load(tmp_path / "v.npy"), explainer.encode(["泪目", "", "a b", "last"]))
 
 
+def test_encode_needs_no_index(store, explainer, tmp_path):
+    shutil.copytree(store / "releases", tmp_path / "releases", ignore=shutil.ignore_patterns("shard-*"))
+    (tmp_path / "texts.txt").write_text("awsl")
+    main(["encode", str(tmp_path / "texts.txt"), "--store", str(tmp_path), "--output", str(tmp_path / "v.npy")])
+    np.testing.assert_array_equal(np.load(tmp_path / "v.npy"), explainer.encode(["awsl"]))
+
+
 def test_an_ascii_locale_changes_no_answer(store, explainer, tmp_path):
     shutil.copytree(store / "releases", tmp_path / "releases")  # such a locale cannot name the store's own folder
     plain = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
