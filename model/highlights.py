@@ -23,6 +23,7 @@ _GOES_ON = 0.4  # a reaction lasts while it keeps this share of its peak
 _MIN_WORDINGS = 4
 _MAX_ONE_WORDING = 0.75
 _SHOWN = 3
+_COMMENT = np.dtype([("row", int), ("offset_s", float), ("wording", int), ("viewer", int)])
 
 # Viewers say these because they have arrived or want a prize, not because of anything on the screen.
 _ROUTINE = (
@@ -75,7 +76,7 @@ class _Crowd:
         viewer = np.where(viewer < 0, -1 - np.arange(len(viewer)), viewer)
         # A reaction has a few dozen rows, where each of pandas's steps would cost a hundred times NumPy's.
         columns = [comments.index, comments["offset_s"], wording[text], viewer]
-        table = np.asarray(np.rec.fromarrays(columns, names="row,offset_s,wording,viewer"))
+        table = np.asarray(np.rec.fromarrays(columns, _COMMENT))
         self._comments = table[~pl.Series(texts, dtype=pl.String).str.contains(_ROUTINE).to_numpy()[text]]
         self._offsets = self._comments["offset_s"].copy()
 
